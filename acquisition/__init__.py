@@ -1,0 +1,1 @@
+"""Pixels in: the frame, and its sources."""

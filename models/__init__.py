@@ -1,0 +1,1 @@
+"""Pixels to findings: recipe, gauge, ONNX runtime and the cascade."""

@@ -1,0 +1,104 @@
+"""The recipe: one product's nominal mesh, its limits, and the models that inspect it."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from models.toml_file import RelativePath, Section, read_toml
+
+MM_PER_INCH = 25.4
+PITCH_RANGE_PX = (8, 160)
+
+Positive = Annotated[float, Field(gt=0, strict=True)]
+Percent = Annotated[float, Field(gt=0, lt=100, strict=True)]
+
+
+class Mesh(Section):
+    count: Positive | None = None  # wires per inch
+    warp_count: Positive | None = None
+    weft_count: Positive | None = None
+    wire_mm: Positive
+    selvedge_mm: float | None = Field(None, ge=0)  # left out inside a roll's edge; two pitches by default
+
+    @property
+    def warp_pitch_mm(self) -> float:
+        return MM_PER_INCH / (self.warp_count or self.count or 1)
+
+    @property
+    def weft_pitch_mm(self) -> float:
+        return MM_PER_INCH / (self.weft_count or self.count or 1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        given = (self.count is not None, self.warp_count is not None, self.weft_count is not None)
+        if given not in ((True, False, False), (False, True, True)):
+            raise ValueError("give either count, or both warp_count and weft_count")
+        pitch_mm = min(self.warp_pitch_mm, self.weft_pitch_mm)
+        if self.wire_mm > 0.6 * pitch_mm:
+            raise ValueError(
+                f"wire_mm = {self.wire_mm:g} fills over 60% of the {pitch_mm:.3g} mm pitch; "
+                "the count is wires per inch and wire_mm is the diameter in millimetres"
+            )
+        return self
+
+
+class Limits(Section):
+    spacing_pct: Percent = 15  # one wire spacing, from its neighbourhood's
+    pitch_pct: Percent = 5  # a frame's mean pitch, from nominal
+    wire_pct: Percent = 30  # a frame's mean wire diameter, from nominal
+    skew_deg: float = Field(8, gt=0, le=10)
+    blur_pct: Percent = 9  # the blur's standard deviation, as a share of the pitch
+    min_brightness: int = Field(40, ge=1, le=250)  # grey level of the brightest half percent of a frame
+    min_mesh_pct: Percent = 20  # how much of the view's width mesh must fill
+
+
+class Models(Section):
+    classifier: RelativePath | None = None  # a bundle's folder; the shipped bundle by default
+    segmenter: RelativePath | None = None
+    whole_frame: bool = False
+    class_from: Literal["gauge", "classifier"] = "gauge"  # whose class stands when the two disagree
+    max_regions: int = Field(4, ge=0, le=64)  # regions a frame that the nets take; the rest still fail
+    max_tiles: int = Field(10, ge=0, le=256)  # segmenter tiles a frame, over those regions
+
+
+class Recipe(Section):
+    format: Literal[1] = 1
+    name: str = Field("unnamed", min_length=1, max_length=200)
+    mm_per_px: Positive = 0.086
+    mesh: Mesh | None = None
+    limits: Limits = Limits()
+    models: Models = Models()
+
+    @property
+    def version(self) -> str:
+        """Changes with any value but a bundle's place on disk; bundles carry their own versions."""
+        values = self.model_dump_json(exclude={"models": {"classifier", "segmenter"}})
+        return hashlib.sha256(values.encode()).hexdigest()[:12]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.mesh is None:
+            if not self.models.whole_frame or not (self.models.segmenter or self.models.classifier):
+                raise ValueError(
+                    "nothing would inspect: add [mesh] with count and wire_mm, or under [models] "
+                    "name a segmenter or classifier and set whole_frame = true"
+                )
+            return self
+        low, high = PITCH_RANGE_PX
+        for pitch_mm in (self.mesh.warp_pitch_mm, self.mesh.weft_pitch_mm):
+            if not low <= pitch_mm / self.mm_per_px <= high:
+                raise ValueError(
+                    f"a {pitch_mm:.3g} mm pitch at mm_per_px = {self.mm_per_px:g} is "
+                    f"{pitch_mm / self.mm_per_px:.3g} px, and the gauge needs {low} to {high}; "
+                    "check the count and mm_per_px, or move the camera"
+                )
+        return self
+
+
+DEFAULT_RECIPE = Recipe(name="10-mesh", mesh=Mesh(count=10, wire_mm=0.5))
+
+
+def load_recipe(path: Path | None) -> Recipe:
+    return read_toml(path, Recipe) if path else DEFAULT_RECIPE

@@ -1,0 +1,1 @@
+"""Nets, data, training and export: the only place that imports torch."""

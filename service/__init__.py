@@ -1,0 +1,1 @@
+"""Findings to people: supervisor, tracking, store, API and command line."""

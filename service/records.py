@@ -1,0 +1,64 @@
+"""What tracking hands to the recorder: a roll's books, in roll coordinates."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from models.findings import MeshMeasurement, Pixels
+
+Span = tuple[float, float]  # from, to, in millimetres
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    picture: Pixels  # the defect and some mesh around it
+    mask: Pixels  # the picture's size; 0 or 255
+
+
+@dataclass(frozen=True, slots=True)
+class DefectRecord:
+    """The whole current state of one physical defect; it replaces the last one with this id."""
+
+    id: str  # permanent, and unique across stations
+    label: str
+    confidence: float
+    along_mm: Span
+    across_mm: Span
+    first_seen: datetime
+    last_seen: datetime
+    gauge_label: str | None
+    net_label: str | None
+    needs_review: bool
+    detail: str | None
+    approximate: bool  # it lies past a gap of unknown length
+    recipe: str
+    recipe_version: str
+    model_version: str
+    evidence: Evidence | None = None  # None keeps the stored picture
+    merged_into: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """A length of roll that was inspected, or was not. A roll's stretches tile it with no overlap."""
+
+    id: str
+    along_mm: Span
+    started: datetime
+    ended: datetime
+    reason: str | None = None  # why it is uninspected; None where it was inspected
+    across_mm: Span | None = None  # the width vouched for, where it was inspected
+    length_known: bool = True  # False: `along_mm` is an estimate
+    frames: int = 0
+    mesh: MeshMeasurement | None = None  # the mean over those frames
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Changes to one roll that commit together, so that coverage is never stored without its findings."""
+
+    roll_id: int
+    position_mm: float  # where the top edge of the latest frame lies
+    approximate: bool
+    defects: tuple[DefectRecord, ...] = ()  # new or changed
+    stretches: tuple[Stretch, ...] = ()  # new or changed
+    removed_stretches: tuple[str, ...] = ()  # ids; a later look covered them
