@@ -1,0 +1,146 @@
+"""A bundle: one trained net as a folder of ONNX graphs and a JSON manifest. Nothing in it is unpickled.
+
+Each graph maps `pixels` (uint8, N×1×S×S) to `probabilities` (float32): N×C from a classifier, N×C×S×S
+from a segmenter, whose class 0 is the background.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from models.findings import NORMAL
+
+Task = Literal["classifier", "segmenter"]
+
+FORMAT = 1
+MANIFEST, GRAPH, GRAPH_FP16 = "manifest.json", "model.onnx", "model.fp16.onnx"
+INPUT, OUTPUT, BATCH_AXIS = "pixels", "probabilities", "batch"
+MAX_MANIFEST_BYTES = 1 << 20
+MAX_GRAPH_BYTES = 2 << 30  # protobuf's own limit
+
+SHIPPED_CLASSIFIER = Path(__file__).parent / "bundles" / "mesh-classifier"
+SHIPPED_SEGMENTER = Path(__file__).parent / "bundles" / "mesh-segmenter"
+
+
+class BundleError(Exception):
+    """A bundle is missing, damaged, too new, or not made for the job it was given."""
+
+
+class Manifest(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    arch: str
+    task: Task
+    classes: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2, max_length=255)
+    input_px: int = Field(ge=16, le=2048)  # the side of the square input
+    pitch_px: float | None = Field(ge=2, le=256)  # the mesh pitch that the net expects; None: no lattice
+    scale: float = Field(1.0, gt=0, le=16)  # input pixels per frame pixel, where there is no pitch
+    version: str = ""  # see `content_version`
+    provenance: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("a class is named twice")
+        if self.task == "segmenter" and self.classes[0] != NORMAL:
+            raise ValueError(f"a segmenter's first class must be {NORMAL}")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    path: Path
+    manifest: Manifest
+    graph: bytes = field(repr=False)  # the very bytes that were checked, whatever happens to the folder
+    graph_fp16: bytes = field(repr=False)
+
+    @property
+    def task(self) -> Task:
+        return self.manifest.task
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.manifest.classes
+
+    @property
+    def input_px(self) -> int:
+        return self.manifest.input_px
+
+    @property
+    def pitch_px(self) -> float | None:
+        return self.manifest.pitch_px
+
+    @property
+    def version(self) -> str:
+        return self.manifest.version
+
+    def scales(self, frame_pitch_px: tuple[float, float] | None) -> tuple[float, float]:
+        """Input pixels per frame pixel in x and y, for a frame whose mesh has this x and y pitch, if any."""
+        if self.pitch_px is None:
+            return self.manifest.scale, self.manifest.scale
+        if frame_pitch_px is None:
+            raise BundleError(
+                f"{self.path}: this net was trained on mesh and needs the mesh's pitch; "
+                "add [mesh] to the recipe, or name a bundle that was trained on this material"
+            )
+        return self.pitch_px / frame_pitch_px[0], self.pitch_px / frame_pitch_px[1]
+
+
+def content_version(manifest: Manifest, graph: bytes, graph_fp16: bytes) -> str:
+    """A hash of all that decides the net's answers, so records name exactly the net that made them."""
+    meaning = [manifest.task, manifest.classes, manifest.input_px, manifest.pitch_px, manifest.scale]
+    return hashlib.sha256(json.dumps(meaning).encode() + graph + graph_fp16).hexdigest()[:12]
+
+
+def save_bundle(path: Path, manifest: Manifest, graph: bytes, graph_fp16: bytes) -> Bundle:
+    stamped = manifest.model_copy(update={"version": content_version(manifest, graph, graph_fp16)})
+    path.mkdir(parents=True, exist_ok=True)
+    (path / GRAPH).write_bytes(graph)
+    (path / GRAPH_FP16).write_bytes(graph_fp16)
+    (path / MANIFEST).write_text(stamped.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return load_bundle(path)
+
+
+def load_bundle(path: Path, task: Task | None = None) -> Bundle:
+    """Reads and verifies a bundle, which must be made for `task` if that is given."""
+    if not (path / MANIFEST).is_file():
+        raise BundleError(f"{path}: no {MANIFEST} here; a bundle is the folder that `wiresight train` writes")
+    manifest = _read_manifest(path / MANIFEST)
+    if task not in (None, manifest.task):
+        raise BundleError(f"{path}: this bundle is a {manifest.task}, and a {task} is needed here")
+    graphs = _read(path / GRAPH, MAX_GRAPH_BYTES), _read(path / GRAPH_FP16, MAX_GRAPH_BYTES)
+    if content_version(manifest, *graphs) != manifest.version:
+        raise BundleError(
+            f"{path}: the contents do not match version {manifest.version!r}, so a file is corrupt or "
+            "was edited; copy the whole bundle again, or train it again"
+        )
+    return Bundle(path, manifest, *graphs)
+
+
+def _read(path: Path, limit_bytes: int) -> bytes:
+    try:
+        if path.stat().st_size > limit_bytes:
+            raise BundleError(f"{path}: larger than {limit_bytes >> 20} MiB; is this the right file?")
+        return path.read_bytes()
+    except OSError as error:
+        raise BundleError(f"{path}: {error.strerror}; copy the whole bundle again") from error
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        values = json.loads(_read(path, MAX_MANIFEST_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise BundleError(f"{path}: not valid JSON: {error}") from error
+    written = values.get("format") if isinstance(values, dict) else None
+    if isinstance(written, int) and written > FORMAT:
+        raise BundleError(f"{path}: format {written} is newer than this program reads; upgrade Wiresight")
+    try:
+        return Manifest.model_validate(values)
+    except ValidationError as error:
+        problems = (" ".join([*map(str, problem["loc"]), problem["msg"]]) for problem in error.errors())
+        raise BundleError(f"{path}: not a bundle's manifest: {'; '.join(problems)}") from error

@@ -1,0 +1,34 @@
+"""Cuts the windows that the nets look at. Training and inspection share it, so both see the same pixels."""
+
+import cv2
+import numpy as np
+
+from models.findings import Box, Pixels
+
+
+def window(shape: tuple[int, ...], centre_px: tuple[float, float], side_px: tuple[float, float]) -> Box:
+    """The box of this width and height around a point, shifted to stay in the frame and clipped to it."""
+
+    def span(centre: float, side: float, limit: int) -> tuple[int, int]:
+        length = min(max(round(side), 1), limit)
+        start = min(max(round(centre - length / 2), 0), limit - length)
+        return start, start + length
+
+    x0, x1 = span(centre_px[0], side_px[0], shape[1])
+    y0, y1 = span(centre_px[1], side_px[1], shape[0])
+    return x0, y0, x1, y1
+
+
+def resample(pixels: Pixels, size_px: tuple[int, int]) -> Pixels:
+    """To this width and height. Shrinking averages areas, so a wire thinner than a pixel still shows."""
+    shrinks = size_px[0] < pixels.shape[1] or size_px[1] < pixels.shape[0]
+    resized = cv2.resize(pixels, size_px, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    return np.asarray(resized, np.uint8)
+
+
+def cut(
+    pixels: Pixels, centre_px: tuple[float, float], side_px: tuple[float, float], input_px: int
+) -> tuple[Pixels, Box]:
+    """The `window` as an `input_px` square, and the box in the frame that the square covers exactly."""
+    x0, y0, x1, y1 = box = window(pixels.shape, centre_px, side_px)
+    return resample(pixels[y0:y1, x0:x1], (input_px, input_px)), box
