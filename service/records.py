@@ -62,3 +62,25 @@ class Entry:
     defects: tuple[DefectRecord, ...] = ()  # new or changed
     stretches: tuple[Stretch, ...] = ()  # new or changed
     removed_stretches: tuple[str, ...] = ()  # ids; a later look covered them
+
+
+@dataclass(frozen=True, slots=True)
+class RollDetails:
+    """What an operator says about a roll. One that opens by itself has none of it."""
+
+    name: str | None = None
+    order: str | None = None
+    lot: str | None = None
+    width_mm: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OpenRoll:
+    """The open roll's books as last committed: what a restart goes on from."""
+
+    id: int
+    position_mm: float
+    approximate: bool
+    updated: datetime  # the last commit; the opening, if there was none
+    defects: tuple[DefectRecord, ...]  # without evidence; merged ones are left out
+    stretches: tuple[Stretch, ...]  # in order along the roll; empty if it has seen no frame

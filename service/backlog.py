@@ -1,0 +1,71 @@
+"""Entries that wait for the database. A record replaces its earlier self, so a wait costs little memory."""
+
+from dataclasses import dataclass, field, replace
+
+from service.records import DefectRecord, Entry, Span, Stretch
+
+MAX_RECORDS = 10_000
+MAX_PICTURE_BYTES = 256 << 20
+
+
+@dataclass(slots=True, eq=False)
+class Backlog:
+    """One roll's uncommitted changes."""
+
+    roll_id: int
+    position_mm: float = 0.0
+    approximate: bool = False
+    defects: dict[str, DefectRecord] = field(default_factory=dict)
+    stretches: dict[str, Stretch] = field(default_factory=dict)
+    removed_stretches: set[str] = field(default_factory=set)
+    picture_bytes: int = 0
+    lost_mm: Span | None = None  # covers every change that found no room
+
+    @property
+    def records(self) -> int:
+        return len(self.defects) + len(self.stretches)
+
+    def add(self, entry: Entry) -> int:
+        """Returns how many of the entry's records found no room."""
+        self.position_mm, self.approximate = entry.position_mm, entry.approximate
+        for gone in entry.removed_stretches:
+            self.stretches.pop(gone, None)
+            self.removed_stretches.add(gone)
+        lost = [defect.along_mm for defect in entry.defects if not self._add_defect(defect)]
+        lost += [stretch.along_mm for stretch in entry.stretches if not self._add_stretch(stretch)]
+        self.lose(*lost)
+        return len(lost)
+
+    def _add_defect(self, defect: DefectRecord) -> bool:
+        old = self.defects.get(defect.id)
+        if old and defect.evidence is None:
+            defect = replace(defect, evidence=old.evidence)
+        picture_bytes = self.picture_bytes + _picture_bytes(defect) - (_picture_bytes(old) if old else 0)
+        if picture_bytes > MAX_PICTURE_BYTES or (old is None and len(self.defects) >= MAX_RECORDS):
+            return False
+        self.defects[defect.id], self.picture_bytes = defect, picture_bytes
+        return True
+
+    def lose(self, *spans: Span | None) -> None:
+        if ends := [end for span in (self.lost_mm, *spans) if span for end in span]:
+            self.lost_mm = (min(ends), max(ends))
+
+    def entry(self) -> Entry:
+        return Entry(
+            self.roll_id,
+            self.position_mm,
+            self.approximate,
+            tuple(self.defects.values()),
+            tuple(self.stretches.values()),
+            tuple(self.removed_stretches),
+        )
+
+    def _add_stretch(self, stretch: Stretch) -> bool:
+        if stretch.id not in self.stretches and len(self.stretches) >= MAX_RECORDS:
+            return False
+        self.stretches[stretch.id] = stretch
+        return True
+
+
+def _picture_bytes(defect: DefectRecord) -> int:
+    return defect.evidence.picture.nbytes + defect.evidence.mask.nbytes if defect.evidence else 0

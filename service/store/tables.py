@@ -1,0 +1,138 @@
+"""The schema. A change here needs a migration in `migrations/versions`."""
+
+from dataclasses import fields
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from models.findings import MeshMeasurement
+
+MESH_COLUMNS = tuple(field.name for field in fields(MeshMeasurement))
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """Stored without a zone, because SQLite has none."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+Serial = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
+
+metadata = MetaData(
+    naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"}
+)
+
+rolls = Table(
+    "rolls",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("name", Text),
+    Column("order", Text),
+    Column("lot", Text),
+    Column("width_mm", Double),
+    Column("opened", UtcTime, nullable=False),
+    Column("closed", UtcTime),
+    Column("updated", UtcTime, nullable=False),
+    Column("position_mm", Double, nullable=False, default=0),
+    Column("approximate", Boolean, nullable=False, default=False),
+    # Totals over the roll's stretches and defects, kept by every commit.
+    Column("length_mm", Double, nullable=False, default=0),
+    Column("inspected_mm", Double, nullable=False, default=0),
+    Column("unknown_gaps", Integer, nullable=False, default=0),
+    Column("defect_count", Integer, nullable=False, default=0),
+    Column("seen_from_mm", Double),
+    Column("seen_to_mm", Double),
+    Index("rolls_by_closing", "closed"),
+    sqlite_autoincrement=True,
+)
+
+defects = Table(
+    "defects",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("roll_id", Serial, ForeignKey(rolls.c.id), nullable=False),
+    Column("label", Text, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("along_from_mm", Double, nullable=False),
+    Column("along_to_mm", Double, nullable=False),
+    Column("across_from_mm", Double, nullable=False),
+    Column("across_to_mm", Double, nullable=False),
+    Column("first_seen", UtcTime, nullable=False),
+    Column("last_seen", UtcTime, nullable=False),
+    Column("gauge_label", Text),
+    Column("net_label", Text),
+    Column("needs_review", Boolean, nullable=False),
+    Column("detail", Text),
+    Column("approximate", Boolean, nullable=False),
+    Column("recipe", Text, nullable=False),
+    Column("recipe_version", Text, nullable=False),
+    Column("model_version", Text, nullable=False),
+    Column("picture", Text),
+    Column("merged_into", Text),
+)
+# Each index gives a list its order, and carries the place so that a position filter reads no rows.
+_LISTED = ("first_seen", "id", "along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm")
+for _name, _leading in {"time": (), "roll": ("roll_id",), "class": ("label",)}.items():
+    Index(f"defects_by_{_name}", *(defects.c[column] for column in (*_leading, *_LISTED)))
+Index("defects_by_roll_class", defects.c.roll_id, defects.c.label, *(defects.c[name] for name in _LISTED))
+
+stretches = Table(
+    "stretches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("roll_id", Serial, ForeignKey(rolls.c.id), nullable=False),
+    Column("along_from_mm", Double, nullable=False),
+    Column("along_to_mm", Double, nullable=False),
+    Column("across_from_mm", Double),
+    Column("across_to_mm", Double),
+    Column("started", UtcTime, nullable=False),
+    Column("ended", UtcTime, nullable=False),
+    Column("reason", Text),
+    Column("length_known", Boolean, nullable=False),
+    Column("frames", Integer, nullable=False),
+    Column("warp_pitch_mm", Double),
+    Column("weft_pitch_mm", Double),
+    Column("warp_aperture_mm", Double),
+    Column("weft_aperture_mm", Double),
+    Column("warp_wire_mm", Double),
+    Column("weft_wire_mm", Double),
+    Column("warp_skew_deg", Double),
+    Column("weft_skew_deg", Double),
+    Column("light", Text),
+    Column("apertures", BigInteger),
+    Index("stretches_by_start", "roll_id", "along_from_mm", "id"),
+    Index("stretches_by_end", "roll_id", "along_to_mm"),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("defect_id", Text, ForeignKey(defects.c.id), nullable=False),
+    Column("decision", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("reviewer", Text),
+    Column("created", UtcTime, nullable=False),
+    Index("reviews_by_defect", "defect_id", "id"),
+)
