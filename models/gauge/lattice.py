@@ -1,0 +1,187 @@
+"""Fits the lattice to the wires that were found: pitch, skew, lens distortion, and every spacing."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from models.findings import Pixels
+from models.gauge.light import wires_are_bright
+from models.gauge.wires import Flags, Floats, Wires, find_wires
+from models.recipe import PITCH_RANGE_PX
+
+MIN_PITCHES = 4  # each way; a smaller picture shows no neighbourhood
+LINK_STRIPS = 4  # two pitches: one period of the crimp, and longer than a speck of dust
+REGULAR = 0.12  # spacings this close to the median shape the fit
+
+
+@dataclass(frozen=True)
+class Family:
+    """The warp or the weft. Spacing i lies between sightings i and i + 1."""
+
+    image: Pixels  # turned so that these wires run down it
+    wires: Wires
+    slope: float  # du/dv at the image's centre
+    linked: Flags  # sightings that go on for two more pitches
+    bulge: float  # radial distortion k: a point at radius r shows at r(1 + kr²)
+    ratio: Floats  # each spacing over its neighbourhood's; NaN where a strip ends
+    regular: Flags
+    pitch: float  # square to the wires, at the scale of the image's centre
+
+    @cached_property
+    def width(self) -> float:
+        return float(np.median(self.wires.width))
+
+    def magnification(self, u: Floats, v: Floats) -> Floats:
+        return _magnification(self.wires, self.bulge, u, v)
+
+    def straighten(self, u: Floats, v: Floats) -> Floats:
+        """A coordinate that stays the same along a wire."""
+        u, v = _centred(self.wires, u, v)
+        return (u - self.slope * v) / (1 + self.bulge * (u * u + v * v))
+
+
+@dataclass(frozen=True)
+class Lattice:
+    warp: Family
+    weft: Family
+    bright: bool  # the wires are brighter than the apertures: front light
+
+
+def find_lattice(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire: float) -> Lattice | None:
+    """Starts from the nominal sizes, in pixels, and finds any other mesh too."""
+    turned = np.asarray(cv2.transpose(pixels), np.uint8)
+    lattice = _fit(pixels, turned, warp_pitch, weft_pitch, wire)
+    if lattice and abs(np.log([lattice.warp.pitch / warp_pitch, lattice.weft.pitch / weft_pitch])).max() < 0.2:
+        return lattice
+    periods = period(pixels), period(turned)
+    if periods[0] and periods[1]:
+        for fill in (wire / min(warp_pitch, weft_pitch), 0.4):
+            if other := _fit(pixels, turned, periods[0], periods[1], fill * min(periods[0], periods[1])):
+                return other
+    return lattice
+
+
+def period(image: Pixels) -> float | None:
+    """The shortest strong repeat along the rows, from their autocorrelation."""
+    rows, columns = image.shape
+    low, high = PITCH_RANGE_PX[0] // 2, min(PITCH_RANGE_PX[1], columns // MIN_PITCHES)
+    if rows < 8 or high <= low + 2:
+        return None
+    bands = image[: rows // 8 * 8].reshape(-1, 8, columns)[:: max(1, rows // 256)].sum(axis=1, dtype=np.float32)
+    bands -= cv2.blur(bands, (high, 1))
+    power = (np.abs(np.fft.rfft(bands)) ** 2).sum(axis=0)
+    match = np.fft.irfft(power, columns)[: high + 2]
+    # A smooth picture also matches itself at short lags: a repeat has to climb out of a trough.
+    climb = (match - np.minimum.accumulate(match)) / max(match[0], 1)
+    lags = np.arange(low, high + 1)
+    peaks = lags[(match[lags] >= match[lags - 1]) & (match[lags] > match[lags + 1])]
+    peaks = peaks[climb[peaks] > max(0.3, 0.6 * climb.max())]
+    return float(peaks[0]) if len(peaks) else None
+
+
+def _fit(pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, wire: float) -> Lattice | None:
+    if pixels.shape[1] < MIN_PITCHES * warp_pitch or pixels.shape[0] < MIN_PITCHES * weft_pitch:
+        return None
+    bright = wires_are_bright(pixels, warp_pitch, weft_pitch, wire)
+    warps = find_wires(pixels, warp_pitch, weft_pitch, wire, bright)
+    warp_spacing = _usual_spacing(warps)
+    if warp_spacing is None:
+        return None
+    wefts = find_wires(turned, weft_pitch, warp_pitch, wire, bright)
+    weft_spacing = _usual_spacing(wefts)
+    if weft_spacing is None:
+        return None
+    warp_run, weft_run = _follow(warps, warp_spacing), _follow(wefts, weft_spacing)
+    if warp_run is None or weft_run is None:
+        return None
+    certainty = warp_run.certainty + weft_run.certainty
+    bulge = (warp_run.bulge * warp_run.certainty + weft_run.bulge * weft_run.certainty) / certainty
+    bulge *= max(0.0, 1 - 4 / (bulge**2 * certainty + 1e-9))  # what wavy wires could explain is no distortion
+    warp, weft = _family(pixels, warps, warp_run, bulge), _family(turned, wefts, weft_run, bulge)
+    return Lattice(warp, weft, bright) if warp and weft else None
+
+
+def _spacings(wires: Wires) -> Floats:
+    return np.where(wires.strip[1:] == wires.strip[:-1], np.diff(wires.u), np.nan)
+
+
+def _usual_spacing(wires: Wires) -> float | None:
+    """None where the ridges are too few or too scattered to be a lattice."""
+    spacings = _spacings(wires)
+    spacings = spacings[spacings > 0]
+    if len(spacings) < 12:
+        return None
+    usual = float(np.median(spacings))
+    regular = np.count_nonzero(np.abs(spacings / usual - 1) < REGULAR)
+    room = len(wires.strip_v) * wires.size[0] / usual
+    return usual if regular > max(0.4 * len(spacings), 0.05 * room) else None
+
+
+@dataclass(frozen=True)
+class _Run:
+    spacing: float
+    slope: float
+    linked: Flags
+    bulge: float
+    certainty: float  # one over the variance of `bulge`
+
+
+def _follow(wires: Wires, spacing: float) -> _Run | None:
+    """Follows each wire down the image. Distortion bends it: its slope changes by 2k·u·v."""
+    some = slice(None, None, max(1, len(wires.u) // 300))
+    below = wires.nearest(wires.strip[some] + 1, wires.u[some])
+    drift = float(np.median(wires.u[below] - wires.u[some])) * LINK_STRIPS
+    below = wires.nearest(wires.strip + LINK_STRIPS, wires.u + drift)
+    shift = wires.u[below] - wires.u
+    linked = (wires.strip[below] == wires.strip + LINK_STRIPS) & (np.abs(shift - drift) < 0.15 * spacing)
+    above = np.flatnonzero(linked)
+    if len(above) < max(8, 0.2 * len(linked)):
+        return None
+    above = above[:: 2 * (len(above) // 4000) + 1]
+    below = below[above]
+    slopes = shift[above] / (wires.v[below] - wires.v[above])
+    u, v = _centred(wires, wires.u[above], (wires.v[above] + wires.v[below]) / 2)
+    # The terms in u and v take up a tilted camera and a bowed weft.
+    (slope, _, _, bulge), variance = _robust_fit([np.ones_like(u), u, v, 2 * u * v], slopes)
+    return _Run(spacing, slope, linked, bulge, 1 / (variance * 2 * LINK_STRIPS))  # links overlap
+
+
+def _family(image: Pixels, wires: Wires, run: _Run, bulge: float) -> Family | None:
+    middle, v = (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:]
+    spacings = _spacings(wires) / _magnification(wires, bulge, middle, v)
+    u, v = _centred(wires, middle, v)
+    near = np.flatnonzero(np.abs(spacings / run.spacing - 1) < REGULAR)
+    if len(near) < 8:
+        return None
+    near = near[:: 2 * (len(near) // 2000) + 1]
+    (level, by_u, by_v), _ = _robust_fit([np.ones(len(near)), u[near], v[near]], spacings[near])
+    ratio = spacings / (level + by_u * u + by_v * v)
+    regular = np.abs(ratio - 1) < REGULAR
+    pitch = float(spacings[regular].mean() / np.hypot(1, run.slope))
+    return Family(image, wires, run.slope, run.linked, bulge, ratio, regular, pitch)
+
+
+def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float]:
+    """Least squares, twice: the second time without outliers. Also gives the last term's variance."""
+    basis = np.array(terms)
+    scale = np.abs(basis).max(axis=1) + 1e-9
+    basis /= scale[:, None]
+    kept = basis
+    for _ in range(2):
+        inverse = np.linalg.inv(kept @ basis.T + 1e-6 * np.eye(len(terms)))
+        weights = inverse @ (kept @ values)
+        misfit = np.abs(values - weights @ basis)
+        spread = 1.48 * float(np.median(misfit)) + 1e-6
+        kept = basis * (misfit < 4 * spread)
+    return (weights / scale).tolist(), float(inverse[-1, -1] * (spread / scale[-1]) ** 2)
+
+
+def _centred(wires: Wires, u: Floats, v: Floats) -> tuple[Floats, Floats]:
+    return u - wires.size[0] / 2, v - wires.size[1] / 2
+
+
+def _magnification(wires: Wires, bulge: float, u: Floats, v: Floats) -> Floats:
+    u, v = _centred(wires, u, v)
+    return 1 + bulge * (3 * u * u + v * v)

@@ -1,0 +1,69 @@
+"""Reads the lighting: its polarity, whether the exposure is usable, and what is mere background."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.findings import Pixels
+
+SATURATED = 250
+
+
+@dataclass(frozen=True)
+class Exposure:
+    darkest: int  # grey levels of the darkest tenth, and of the brightest half percent
+    brightest: int
+    saturated: float  # share of the pixels
+
+    @classmethod
+    def of(cls, pixels: Pixels) -> "Exposure":
+        step = 7 if pixels.size > 250_000 else 1
+        sample = np.ascontiguousarray(pixels[::step])
+        below = cv2.calcHist([sample], [0], None, [256], [0, 256]).ravel().cumsum() / sample.size
+        darkest, brightest = np.searchsorted(below, [0.1, 0.995])
+        return cls(int(darkest), int(brightest), float(1 - below[SATURATED - 1]))
+
+    def fault(self, min_brightness: int) -> str | None:
+        """What is wrong with a picture of any material."""
+        if self.brightest < min_brightness:
+            return "dark"
+        return "blinded" if self.saturated > 0.97 else None
+
+    def blinds(self, bright_wires: bool, wire_share: float) -> bool:
+        """Saturated highlights or backlit apertures are fine until the light spills over what is dark."""
+        lit = wire_share if bright_wires else 1 - wire_share
+        return self.saturated > lit + 0.5 * (1 - lit) or (self.saturated > lit / 2 and self.darkest > 150)
+
+
+def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire: float) -> bool:
+    """Wires are the part that runs on: a line one pitch long fits inside a wire but not in an aperture."""
+    step = max(1, int(wire / 2.5))
+    tall = round(3 * weft_pitch)
+    tops = np.linspace(0, len(pixels) - tall, 5).astype(int)[1:-1]
+    sample = np.vstack([pixels[top : top + tall : step, ::step] for top in tops])
+    across = np.ones((1, round(warp_pitch / step) | 1), np.uint8)
+    along = np.ones((round(weft_pitch / step) | 1, 1), np.uint8)
+
+    def lost_to_lines(image: Pixels) -> float:
+        kept = cv2.max(*(cv2.morphologyEx(image, cv2.MORPH_OPEN, line) for line in (across, along)))
+        return float(cv2.norm(image, kept, cv2.NORM_L1))
+
+    return lost_to_lines(sample) < lost_to_lines(~sample)
+
+
+def wire_likeness(inside: Pixels, mesh: Pixels, bright_wires: bool) -> float:
+    """How much more wire the pixels `inside` hold than good `mesh`, as a share of the mesh's contrast."""
+    low, high = np.quantile(mesh, [0.05, 0.95])
+    return float((inside.mean() - mesh.mean()) / max(high - low, 1) * (1 if bright_wires else -1))
+
+
+def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
+    """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
+    aperture, wire = np.quantile(mesh, [0.2, 0.9] if bright_wires else [0.8, 0.1])
+    first, level, third = np.quantile(inside, [0.25, 0.5, 0.75])
+    if not bright_wires:
+        return bool(aperture - level < 0.3 * (aperture - wire))
+    belt = mesh[mesh <= np.quantile(mesh, 0.3)]
+    lifeless = first == third and belt.std() > 0.8  # no sensor noise, where the belt has some
+    return bool(0.4 * aperture - 1 < level < aperture + 0.25 * (wire - aperture) and not lifeless)

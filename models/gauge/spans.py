@@ -1,0 +1,95 @@
+"""Marks the spacings of one family of wires that are out of tolerance, on a grid of quarter pitches."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from models.findings import Pixels
+from models.gauge.lattice import Family
+from models.gauge.wires import Flags, Floats, Indices
+
+CELLS_PER_PITCH = 4
+GONE = 1.6  # a spacing this wide has lost a wire
+DOUBLED = 1.7  # a ridge this much wider than usual is two wires
+SURE_STRIPS = 2  # how long a deviation must last between two clean wires,
+DOUBTFUL_STRIPS = 4  # and where dust could have made or moved a ridge
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Maps hold 0 or 1 per cell, with the wires running down them; the arrays hold one value per span."""
+
+    wide: Pixels
+    gone: Pixels
+    tight: Pixels
+    row: Indices  # the cell in each span's middle
+    column: Indices
+    ratio: Floats
+
+
+def cell_middles(length: int, pitch: float) -> Floats:
+    count = round(length / pitch * CELLS_PER_PITCH)
+    return (np.arange(count) + 0.5) * (length / count)
+
+
+def mark_spans(family: Family, crossing: Family, limit: float) -> Spans:
+    wires = family.wires
+    strips, (width, height) = len(wires.strip_v), wires.size
+    odd = np.flatnonzero(np.abs(family.ratio - 1) > limit)
+    thickness = wires.width / family.width
+    clean = (wires.strength > 0.4) & (np.abs(thickness - 1) < 0.3)
+    doubled = np.flatnonzero(thickness > DOUBLED)
+    kinds = [
+        (wires.strip[odd], wires.u[odd], wires.u[odd + 1], family.ratio[odd], clean[odd] & clean[odd + 1]),
+        (
+            wires.strip[doubled],
+            wires.u[doubled] - family.pitch / 2,
+            wires.u[doubled] + family.pitch / 2,
+            np.full(len(doubled), family.width / family.pitch),
+            np.zeros(len(doubled), bool),
+        ),
+        _open_borders(family, limit),
+    ]
+    strip, start, end, ratio, sure = (np.concatenate(column) for column in zip(*kinds, strict=True))
+
+    columns = len(cell_middles(width, family.pitch))
+    first = np.rint(start * columns / width).astype(int).clip(0, columns - 1)
+    last = np.rint(end * columns / width).astype(int).clip(first + 1, columns)
+    row_v = cell_middles(height, crossing.pitch)
+    row_strips = wires.strip_at(row_v)
+
+    def paint(chosen: Flags, lasting: int) -> Pixels:
+        if np.count_nonzero(chosen) < lasting:
+            return np.zeros((len(row_v), columns), np.uint8)
+        steps = np.zeros((strips, columns + 1), np.int8)
+        np.add.at(steps, (strip[chosen], first[chosen]), 1)
+        np.add.at(steps, (strip[chosen], last[chosen]), -1)
+        cells = (steps.cumsum(axis=1, dtype=np.int8)[:, :-1] > 0).view(np.uint8)
+        line = np.ones((lasting, 1), np.uint8)
+        starts = cv2.erode(cells, line, anchor=(0, 0), borderValue=(0,))
+        return np.asarray(cv2.dilate(starts, line, anchor=(0, lasting - 1)), np.uint8)[row_strips]
+
+    gone = paint(ratio > max(GONE, 1 + limit), 1)
+    wide, tight = (
+        paint(side & sure, SURE_STRIPS) | paint(side, DOUBTFUL_STRIPS) for side in (ratio > 1, ratio < 1)
+    )
+    row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
+    return Spans(wide | gone, gone, tight, row, (first + last) // 2, ratio)
+
+
+def _open_borders(family: Family, limit: float) -> tuple[Indices, Floats, Floats, Floats, Flags]:
+    """Where the first or last wire of a strip is too far from the border, or the strip has none."""
+    wires, width = family.wires, family.wires.size[0]
+    strips = np.arange(len(wires.strip_v))
+    bounds = np.searchsorted(wires.strip, np.append(strips, len(strips)))
+    empty = bounds[1:] == bounds[:-1]
+    first = np.where(empty, width, wires.u[bounds[:-1].clip(max=len(wires.u) - 1)])
+    last = np.where(empty, 0, wires.u[bounds[1:] - 1])
+    start, end = np.append(np.zeros(len(strips)), last), np.append(first, np.full(len(strips), width))
+    strip = np.tile(strips, 2)
+    unseen = 0.75 * family.width + 2  # a wire that the border cuts is not sighted
+    usual = family.pitch * family.magnification((start + end) / 2, wires.strip_v[strip]).clip(0.8)
+    ratio = (end - start - unseen) / usual
+    wide = ratio > 1 + limit
+    return strip[wide], start[wide], end[wide], ratio[wide], np.zeros(np.count_nonzero(wide), bool)
