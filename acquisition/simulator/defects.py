@@ -27,7 +27,7 @@ class Defect:
     along_mm: tuple[float, float]
     across_mm: tuple[float, float]
     extra_wires: int = 1  # in a dense band; raised as far as it takes to crowd the band
-    ramp: float = 1.0  # pitches over which a band forms; with 0, a lone extra wire has cut ends
+    ramp: float = 1.0  # pitches over which a band forms; with 0, wires added between others have cut ends
     bend: float = 0.15  # the farthest a cut end is bent aside, in pitches
     seed: int = 0  # draws the ragged outline and the cut ends
 
@@ -104,7 +104,7 @@ def random_defect(
         extent(along_mm, along * weave.weft_pitch_mm),
         extent(across_mm, across * weave.warp_pitch_mm),
         extra_wires=extra_wires,
-        ramp=0 if rng.random() < 0.4 else rng.uniform(0.7, 2),
+        ramp=0 if rng.random() < 0.4 else 2 ** rng.uniform(-0.5, 1.7),
         bend=0 if rng.random() < 0.3 else rng.uniform(0.05, 0.3),
         seed=int(rng.integers(2**31)),
     ).snapped(weave)
@@ -137,7 +137,8 @@ def cuts(defect: Defect, weave: Weave) -> list[Cut]:
     made = []
     for family, wire, (start, end) in gone:
         radius = weave.wire_mm / 2 / weave.pitches_mm[1 - family]
-        longest = 0.1 if end - start == 1 else 0.4  # of the aperture, so most of it is open
+        # As a share of the aperture: what is left open is still far wider than a good one.
+        longest = {1: 0.1, 2: 0.45}.get(end - start, 0.8 if defect.label == "hole" else 0.45)
         stubs = radius + (1 - 2 * radius) * rng.uniform(0, longest, 2)
         bends = defect.bend * rng.uniform(-1, 1, 2) * np.minimum(1, 2.5 * stubs)
         made.append(Cut(family, wire, (start, end), (stubs[0], stubs[1]), (bends[0], bends[1])))
@@ -147,9 +148,9 @@ def cuts(defect: Defect, weave: Weave) -> list[Cut]:
 def _void(rng: np.random.Generator, spans: tuple[Span, Span]) -> NDArray[np.bool_]:
     """The crossings that a hole removes: a ragged oval or box that touches all four sides."""
     x, y = (np.linspace(-1, 1, high - low + 1)[1:-1] for low, high in spans)
-    power = rng.choice([1.5, 2, 2, 3, 12])
+    power = rng.choice([1.5, 2, 2, 2, 2.5, 12])
     reach = (np.abs(x) ** power + np.abs(y[:, None]) ** power) ** (1 / power)
-    void = reach < rng.uniform(0.7, 1.0, reach.shape)
+    void = reach < rng.uniform(0.6, 1.0, reach.shape)
     void[len(y) // 2] = void[:, len(x) // 2] = True
     for _ in range(2):  # whatever lies between two lost crossings has nothing to hold it
         for axis in (0, 1):
@@ -175,7 +176,7 @@ def band(defect: Defect, weave: Weave) -> Band:
     extra = min(max(defect.extra_wires, math.ceil(width / LOOSEST_BAND) - width), width)
     twins = low + ((np.arange(extra) + 0.5) * width / extra).astype(np.int64)
     homes = np.sort(np.concatenate([np.arange(low, high + 1), twins]))
-    ramp = defect.ramp if width == 1 else max(defect.ramp, 0.7)
+    ramp = defect.ramp if extra == width else max(defect.ramp, 0.7)  # whole wires cannot jump aside
     return Band(homes, np.linspace(low, high, len(homes)), span, min(ramp, (span[1] - span[0]) / 3))
 
 

@@ -50,12 +50,22 @@ class Look:
             raise ValueError(f"light = {self.light!r} must be 'front' or 'back'")
         if self.highlight not in HIGHLIGHTS:
             raise ValueError(f"highlight = {self.highlight!r} must be one of {', '.join(HIGHLIGHTS)}")
-        if not (abs(self.skew_deg) <= 20 and abs(self.shear_deg) <= 20 and abs(self.distortion) <= 0.06):
-            raise ValueError("skew_deg and shear_deg must be within ±20, and distortion within ±0.06")
+        if not (
+            abs(self.skew_deg) <= 20
+            and abs(self.skew_deg + self.shear_deg) <= 20
+            and abs(self.distortion) <= 0.06
+        ):
+            raise ValueError("warp and weft must lie within 20° of their axes, and distortion within ±0.06")
 
     @classmethod
-    def random(cls, rng: np.random.Generator, mm_per_px: float = 0.086, held_out: bool = False) -> Self:
-        """An inspectable look. Warp and weft each lie within 5° of their axis.
+    def random(
+        cls,
+        rng: np.random.Generator,
+        mm_per_px: float = 0.086,
+        held_out: bool = False,
+        pitch_mm: float = 2.54,
+    ) -> Self:
+        """A look in which mesh of this pitch is inspectable. Warp and weft lie within 5° of their axes.
 
         Held-out looks have twin highlights and a gamma of 0.72 to 0.8 or 1.1 to 1.18. No other draw has
         either, so a net trained on the rest has never seen them.
@@ -75,7 +85,7 @@ class Look:
             skew_deg=skew_deg,
             shear_deg=float(np.clip(skew_deg + often(0.5, rng.triangular(-5, 0, 5)), -5, 5)) - skew_deg,
             distortion=often(0.8, between(-0.02, 0.01)),
-            blur_px=rng.triangular(0.3, 0.6, 1.5),
+            blur_px=max(0.3, rng.triangular(0.01, 0.02, 0.05) * pitch_mm / mm_per_px),
             wire_level=wire_level,
             belt_level=between(0.05, 0.45) * min(dimmest, 0.55),  # wire always stands out from the belt
             belt_texture=often(0.8, between(0, 0.35)),
@@ -92,7 +102,7 @@ class Look:
             wire_spread=between(0, 0.18),
             falloff=between(0, 0.45),
             gradient=(rng.triangular(-0.2, 0, 0.2), rng.triangular(-0.2, 0, 0.2)),
-            dust_per_cm2=often(0.7, 10 ** between(-1.5, 0.2)) * (0.086 / mm_per_px) ** 2,
+            dust_per_cm2=often(0.7, 10 ** between(-1.5, 0.2)) * (2.54 / pitch_mm) ** 2,
             shot_noise=between(0.5, 6),
             read_noise=rng.triangular(0.3, 1, 5),
             gamma=float(rng.choice([1, between(0.5, 0.7), between(0.82, 1.08), between(1.2, 1.3)])),

@@ -95,7 +95,7 @@ class Roll:
         if defect.family != WARP:
             left, right = max(left, first, -side_mm), min(right, last, self.width_mm + side_mm)
         along = placed(defect.along_mm, stretch * stretch_mm + clear_mm, room_mm)
-        return replace(defect, along_mm=along, across_mm=(left, right)).snapped(weave)
+        return replace(defect, along_mm=along, across_mm=(left, max(left, right))).snapped(weave)
 
     def _moved(self, defect: Defect, by_mm: float) -> Defect:
         start_mm, end_mm = defect.along_mm

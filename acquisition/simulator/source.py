@@ -13,6 +13,7 @@ from acquisition.simulator.motion import Motion, Move
 from acquisition.simulator.roll import Roll
 from acquisition.simulator.view import Truth, render, truths
 
+MAX_FPS = 1000
 SPEED_POLL_S = 0.05  # a waiting read notices a change of speed this soon
 
 
@@ -44,6 +45,8 @@ class SimulatedSource:
         for name, value in (("fps", fps), ("mm_per_frame", mm_per_frame), ("buffers", buffers)):
             if value is not None and not 0 < value < math.inf:
                 raise SourceError(f"the simulator's {name} must be above 0, not {value}")
+        if fps > MAX_FPS:
+            raise SourceError(f"the simulator's fps must be at most {MAX_FPS}, not {fps}")
         self.look, self.size_px = look or Look(), size_px
         try:
             self.roll = roll or Roll(width_mm=size_px[0] * self.look.mm_per_px)
@@ -84,7 +87,7 @@ class SimulatedSource:
 
     def set_speed(self, m_per_min: float) -> None:
         """Takes over from the script; 0 stops the line and negative reverses it. Any thread may call it."""
-        self._motion = self._motion.changed(self._now_s(), m_per_min)
+        self._motion.set_speed(self._now_s(), m_per_min)
 
     def truths(self, travel_mm: float) -> tuple[Truth, ...]:
         """The defects in the frame that has this `travel_mm`."""
