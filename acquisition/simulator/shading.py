@@ -122,4 +122,4 @@ def _along(look: Look, fill: float, family: int) -> Plane:
     glossy = look.gloss * (1 - min(1, 1.6 * look.crimp) * (1 - glint))
     brightness = look.wire_level if look.light == "front" else look.silhouette_level
     brightness *= look.weft_level if family == WEFT else 1
-    return (np.stack([matte, glossy], axis=1) * (brightness * shade[:, None])).astype(np.float32)
+    return np.asarray(np.stack([matte, glossy], axis=1) * (brightness * shade[:, None]), np.float32)

@@ -95,7 +95,7 @@ def _truth(roll: Roll, camera: Camera, lattice: Crossings, defect: Defect) -> Tr
     rows, columns = np.nonzero(apertures(defect, roll.weave, warps, wefts))
     if not len(rows):
         return None
-    corners = rows[:, None] + [0, 0, 1, 1], columns[:, None] + [0, 1, 1, 0]
+    corners = np.add.outer(rows, [0, 0, 1, 1]), np.add.outer(columns, [0, 1, 1, 0])
     quads = np.stack(camera.to_px(lattice.across_mm[corners], lattice.along_mm[corners]), axis=-1)
     # Apertures are filled up to the wires' centre lines, then shrunk by a wire's radius.
     radius = round(roll.weave.wire_mm / camera.look.mm_per_px / 2 + 0.25)
