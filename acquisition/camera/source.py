@@ -1,0 +1,105 @@
+"""A GenICam camera as a `Source`.
+
+Give it a process of its own, and restart that process after a `SourceError`: a call to a dead camera holds
+the GIL for seconds, and producers leak over reconnects.
+"""
+
+import time
+from contextlib import suppress
+
+from harvesters.core import Harvester
+
+from acquisition.camera.discovery import connect
+from acquisition.camera.features import GENICAM_ERRORS, Features
+from acquisition.camera.health import Health
+from acquisition.camera.numbering import Numbering
+from acquisition.camera.settings import CameraSettings
+from acquisition.camera.setup import EXPOSURE, configure
+from acquisition.camera.software_trigger import SoftwareTrigger
+from acquisition.camera.stream import Delivery, Stream
+from acquisition.frame import Frame, SourceError
+
+ANSWER_S = 1.0  # from the end of an exposure to its frame, at most
+_ANY_CAMERA_FPS = 5000.0  # stands in where a camera states no limit
+
+
+class GenicamSource:
+    def __init__(self, settings: CameraSettings) -> None:
+        self._harvester = Harvester()
+        try:
+            self._open(settings)
+        except SourceError:
+            self.close()
+            raise
+        except GENICAM_ERRORS as error:
+            self.close()
+            raise SourceError(f"the camera cannot be opened: {error}") from error
+
+    def _open(self, settings: CameraSettings) -> None:
+        acquirer = self._acquirer = connect(self._harvester, settings.cti, settings.camera)
+        acquirer.num_buffers = max(settings.buffers, acquirer.min_num_buffers)
+        camera = Features(acquirer.remote_device.node_map)
+        configure(camera, Features(acquirer.data_streams[0].node_map), settings)
+        answer_s = ANSWER_S + (camera.get(camera.first(*EXPOSURE)) or 0) / 1e6
+        self._stream = Stream(acquirer, settings.pixel_format)
+        self._health = Health(acquirer, settings, answer_s)
+        self._numbering = Numbering(camera.get("AcquisitionFrameRateLimit") or _ANY_CAMERA_FPS)
+        self._trigger: SoftwareTrigger | None = None
+        if settings.trigger == "software":
+            self._trigger = SoftwareTrigger(lambda: camera.execute("TriggerSoftware"), settings.fps, answer_s)
+        self._tick_s = 1 / (camera.get("GevTimestampTickFrequency") or 1e9)
+        self._origin_s: float | None = None  # the camera's time at the first complete frame
+        self._exposed_s = 0.0
+
+    def read(self, timeout_s: float) -> Frame | None:
+        try:
+            if not self._acquirer.is_acquiring():
+                self._acquirer.start()
+                self._health.started()
+            return self._next_frame(time.monotonic() + timeout_s)
+        except GENICAM_ERRORS as error:
+            raise SourceError(f"the camera does not answer; check its power and cable ({error})") from error
+
+    def close(self) -> None:
+        for acquirer in self._harvester.image_acquirers:
+            for step in acquirer.stop, acquirer.destroy:
+                with suppress(*GENICAM_ERRORS):  # a dead camera makes each step raise
+                    step()
+        with suppress(*GENICAM_ERRORS):
+            self._harvester.reset()
+
+    def _next_frame(self, deadline_s: float) -> Frame | None:
+        while True:
+            wake_s = min(deadline_s, self._health.probe_due_s)
+            if self._trigger:
+                wake_s = min(wake_s, self._trigger.fire_if_due())
+            if delivery := self._stream.take(wake_s - time.monotonic()):
+                self._health.delivered(complete=delivery.pixels is not None)
+                if frame := self._frame(delivery):
+                    return frame
+            else:
+                self._health.probe_if_due()
+                if self._trigger and self._trigger.give_up_if_overdue():
+                    self._health.trigger_lost()
+            if time.monotonic() >= deadline_s:
+                return None
+
+    def _frame(self, delivery: Delivery) -> Frame | None:
+        """None for an exposure that has been counted already."""
+        arrived_s = time.monotonic()
+        camera_s = None if delivery.ticks is None else delivery.ticks * self._tick_s
+        if self._trigger:
+            index = self._trigger.answered()
+        elif delivery.pixels is None:
+            index = self._numbering.without_id()
+        else:
+            index = self._numbering.with_id(delivery.frame_id, camera_s)
+        if index is None:
+            return None
+        if delivery.pixels is None:  # its timestamp may be missing too, so it takes the last good one
+            return Frame(None, index, self._exposed_s, arrived_s, fault="incomplete: packets were lost")
+        clock_s = arrived_s if camera_s is None else camera_s
+        if self._origin_s is None:
+            self._origin_s = clock_s
+        self._exposed_s = clock_s - self._origin_s
+        return Frame(delivery.pixels, index, self._exposed_s, arrived_s)

@@ -1,0 +1,53 @@
+"""Takes filled buffers from the producer and lends out their pixels."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from genicam import gentl
+from harvesters.core import ImageAcquirer
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    pixels: NDArray[np.uint8] | None = None  # None: incomplete
+    frame_id: int = 0
+    ticks: int | None = None  # of the camera's clock
+
+
+class Stream:
+    def __init__(self, acquirer: ImageAcquirer, pixel_format: str) -> None:
+        # Harvesters' fetch polls every millisecond and times out by the wall clock; its event does neither.
+        self._event, *_ = acquirer._new_buffer_event_monitor_dict.values()
+        self._sample = np.dtype("<u2" if pixel_format == "Mono12" else "u1")
+        self._lent: Any = None
+
+    def take(self, timeout_s: float) -> Delivery | None:
+        """The pixels lie in the producer's buffer, which the next call hands back."""
+        if self._lent is not None:
+            self._lent.parent.queue_buffer(self._lent)
+            self._lent = None
+        try:
+            self._event.update_event_data(max(0, math.ceil(timeout_s * 1000)))
+        except gentl.TimeoutException:
+            return None
+        buffer = self._lent = self._event.buffer
+        if not buffer.is_complete():
+            return Delivery()
+        ticks = None
+        with suppress(gentl.NotAvailableException, gentl.NotImplementedException):
+            ticks = buffer.timestamp or None
+        return Delivery(self._pixels(buffer), buffer.frame_id, ticks)
+
+    def _pixels(self, buffer: Any) -> NDArray[np.uint8]:
+        size = self._sample.itemsize
+        strides = buffer.width * size + buffer.padding_x, size
+        samples = np.ndarray((buffer.height, buffer.width), self._sample, buffer.raw_buffer, strides=strides)
+        if size == 1:
+            return samples
+        pixels = np.empty(samples.shape, np.uint8)
+        np.right_shift(samples, 4, out=pixels, casting="unsafe")
+        return pixels
