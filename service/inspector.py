@@ -1,0 +1,107 @@
+"""One frame's way: turned upright, inspected, placed on the roll and booked."""
+
+import dataclasses
+import logging
+import time
+from datetime import UTC, datetime
+
+import cv2
+import numpy as np
+
+from acquisition.frame import Frame
+from models.cascade import Cascade
+from models.findings import Inspection, Pixels
+from service.books import Bookmark, Books
+from service.edges import Edges
+from service.motion import ImageMotion
+from service.position import Encoder, Odometer, SetSpeed
+from service.source_process import RUN_FRAMES
+from service.station import MM_PER_S, Folder, Speed, Station, Trigger
+from service.tally import Tally
+
+USUAL_ROWS = 1088  # the view's length, until a picture tells better
+MAX_UNSENT_BYTES = 128 << 20  # of pictures; past this, frames are booked as not stored
+TURNS = {"down": cv2.ROTATE_180, "left": cv2.ROTATE_90_CLOCKWISE, "right": cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+log = logging.getLogger(__name__)
+
+
+class Inspector:
+    def __init__(self, station: Station, cascade: Cascade, bookmark: Bookmark, tally: Tally) -> None:
+        self._station, self._cascade, self._recipe = station, cascade, cascade.recipe
+        self.tally = tally
+        self.latest: Inspection | None = None
+        self.trouble: str | None = None  # why the latest frame vouches for nothing
+        self._index: int | None = None
+        position = station.position
+        step_mm = position.mm_per_frame if isinstance(position, Trigger) else None
+        self._view_mm = min(USUAL_ROWS * self._recipe.mm_per_px, step_mm or np.inf)
+        self._odometer = self._new_odometer()
+        self.open(bookmark)
+        if bookmark.end_mm is not None:
+            self.books.lose_track("restart", datetime.now(UTC))
+
+    def open(self, bookmark: Bookmark) -> None:
+        self.books = Books(bookmark, self._recipe, self._cascade.model_version)
+        self._edges = Edges(self._recipe)
+
+    def take(self, frame: Frame) -> None:
+        now = datetime.now(UTC)
+        last_index, self._index = self._index, frame.index
+        if last_index is not None and last_index // RUN_FRAMES != frame.index // RUN_FRAMES:
+            self.books.lose_track("source_down", now)
+            self._odometer = self._new_odometer()
+        passed_over = "between_frames" if last_index == frame.index - 1 else "lost"
+
+        pixels = None if frame.pixels is None else upright(frame.pixels, self._station.mesh_moves)
+        inspection = None if pixels is None else self._inspect(pixels)
+        self.trouble = inspection.reason if inspection else self._unusable(frame)
+        step_mm = self._odometer.step(dataclasses.replace(frame, pixels=pixels), self.trouble is None)
+        if step_mm is None:
+            self.trouble = self.trouble or "motion_unknown"
+            self.books.lose_track(self.trouble, now)
+        else:
+            self.books.move(step_mm, now)
+            if self.books.unsent_bytes > MAX_UNSENT_BYTES:
+                self.trouble = "not_stored"
+                self.tally.not_stored += 1
+            if self.trouble or inspection is None or pixels is None:
+                self.books.missed(self.trouble or "uninspectable", self._view_mm, passed_over, now)
+            else:
+                self.books.inspected(inspection, pixels, passed_over, now)
+        if inspection:
+            self.latest = inspection
+            self.tally.count(inspection, (time.monotonic() - frame.arrived_s) * 1000)
+
+    def finish(self, offered: int) -> None:
+        """`offered` is one past the source's last index. No later frame can place those dropped last."""
+        if self._index is not None and offered > self._index + 1:
+            self.books.lose_track("lost", datetime.now(UTC))
+        self.books.close()
+
+    def _inspect(self, pixels: Pixels) -> Inspection:
+        self._view_mm = len(pixels) * self._recipe.mm_per_px
+        inspection = self._cascade.inspect(pixels)
+        if inspection.reason is None and (moved := self._edges.check(inspection.edges_px, pixels.shape)):
+            return dataclasses.replace(inspection, verdict="fail", findings=(*inspection.findings, *moved))
+        return inspection
+
+    def _unusable(self, frame: Frame) -> str:
+        if not isinstance(self._station.source, Folder):
+            return "incomplete"  # counted, not logged: a bad cable would flood the log
+        log.warning("not inspected: %s", frame.fault)
+        return "unreadable"
+
+    def _new_odometer(self) -> Odometer:
+        position, recipe = self._station.position, self._recipe
+        if isinstance(position, Trigger):
+            return Encoder(position.mm_per_frame, recipe.mm_per_px, self._view_mm)
+        if isinstance(position, Speed):
+            return SetSpeed(position.m_per_min * MM_PER_S)
+        pitch_mm = recipe.mesh.weft_pitch_mm if recipe.mesh else None
+        return ImageMotion(recipe.mm_per_px, pitch_mm, position.max_m_per_min * MM_PER_S)
+
+
+def upright(pixels: Pixels, mesh_moves: str) -> Pixels:
+    """Turned so that the mesh moves toward the top."""
+    return pixels if mesh_moves == "up" else np.asarray(cv2.rotate(pixels, TURNS[mesh_moves]), np.uint8)

@@ -1,0 +1,107 @@
+"""What is known of one physical defect, and the rules for whether a new view shows it again."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import uuid4
+
+from service.records import Evidence
+from service.views import Area, View
+
+RUNNING_CLASSES = ("missing_warp", "dense_warp")  # these go on through any length that was not seen
+LARGER_VIEW = 1.25  # an equally clear view replaces the picture if its area is this many times larger
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    best: View  # gives the class and the picture. Its finding's mask is dropped.
+    area: Area
+    cut_start: bool  # it may go on past this end
+    cut_end: bool
+    first_seen: datetime
+    last_seen: datetime
+    approximate: bool
+    evidence: Evidence | None = None  # until it is sent
+    sent: bool = False
+    merged_into: "Track | None" = None
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def label(self) -> str:
+        return self.best.finding.label
+
+    @property
+    def clarity(self) -> int:
+        """A whole view of a scrap is no whole view of the defect."""
+        return self.best.clarity if 2 * self.best.area.length >= self.area.length else 0
+
+    @property
+    def survivor(self) -> "Track":
+        track = self
+        while track.merged_into:
+            track = track.merged_into
+        return track
+
+    def grow(self, other: "View | Track") -> None:
+        if other.area.start < self.area.start:
+            self.cut_start = other.cut_start
+        if other.area.end > self.area.end:
+            self.cut_end = other.cut_end
+        self.area = self.area.joined(other.area)
+
+    def is_bettered_by(self, view: View) -> bool:
+        offered = dataclasses.replace(self, best=view).clarity, view.finding.net_label is not None
+        held = self.clarity, self.best.finding.net_label is not None
+        return offered > held or (offered == held and view.area.size > LARGER_VIEW * self.best.area.size)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """The rules as they stand for one frame."""
+
+    frame: Area
+    slack_mm: float  # how far one defect's box may wander between frames
+    border_mm: float  # a box this near the frame's border may be cut by it
+    unseen_mm: float  # between this frame and the last one that was inspected
+
+    def likeness(self, view: View, track: Track) -> float:
+        return view.area.likeness(track.area.shared(self.frame))
+
+    def same_class(self, view: View, track: Track) -> bool:
+        shared = view.area.shared(track.area)
+        if view.finding.label != track.label:
+            return False
+        if shared.width + self.slack_mm < min(view.area.width, track.area.width) / 2:
+            return False
+        overlapping = shared.length + self.slack_mm >= min(view.area.length, track.area.length) / 2
+        return overlapping or self._continues(view, track)
+
+    def retyped(self, view: View, track: Track) -> bool:
+        """The classes differ, but one view was too poor to tell, or both fill the same box."""
+        lane = view.area.shared(track.area).width / view.area.joined(track.area).width
+        return (
+            self.likeness(view, track) >= 0.5
+            or self.was_part(track, view)
+            or self.is_part(view, track)
+            or (lane >= 0.3 and self._continues(view, track))
+        )
+
+    def was_part(self, track: Track, view: View) -> bool:
+        """All that was ever seen of the track is a cut piece of what the view shows."""
+        return not track.clarity and self._inside(track.area, view.area)
+
+    def is_part(self, view: View, track: Track) -> bool:
+        """The view is a piece of the track: one of its class, or a cut one of any class."""
+        doubtful = not view.clarity or view.finding.label == track.label
+        return doubtful and self._inside(view.area, track.area)
+
+    def _inside(self, inner: Area, outer: Area) -> bool:
+        return outer.holds(inner, self.border_mm) and 2 * outer.shared(inner).size >= inner.size
+
+    def _continues(self, view: View, track: Track) -> bool:
+        """Cut ends face each other, with no more between them than the borders and what was not seen."""
+        onward = track.cut_end and view.cut_start and view.area.end > track.area.end
+        backward = track.cut_start and view.cut_end and view.area.start < track.area.start
+        running = view.finding.label == track.label and track.label in RUNNING_CLASSES
+        unseen_mm = self.unseen_mm if running or self.unseen_mm <= self.border_mm * 4 else 0.0
+        return (onward or backward) and -view.area.shared(track.area).length <= 2 * self.border_mm + unseen_mm

@@ -1,0 +1,44 @@
+"""The service's calls that only Linux has."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
+
+_PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+
+
+@contextmanager
+def stop_signals_blocked() -> Iterator[None]:
+    """A child started in here never sees Ctrl-C or SIGTERM, so the parent can stop the children in order."""
+    resource_tracker.ensure_running()  # its first start would unblock them
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def die_with_parent() -> None:
+    """By the kernel's hand, since a call to a dead camera can keep every Python thread from running."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    parent = multiprocessing.parent_process()
+    if parent and parent.pid != os.getppid():
+        os._exit(1)
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns each frame's arrays to the kernel, and the next frame faults them in."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def yield_to_the_line() -> None:
+    """Lowers the priority of this thread and of those that it starts."""
+    os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + 10, 19))

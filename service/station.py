@@ -1,0 +1,166 @@
+"""station.toml: one camera position."""
+
+import datetime
+import ipaddress
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from acquisition.camera.settings import CameraSettings
+from models.recipe import Positive, Recipe, load_recipe
+from models.toml_file import ConfigError, RelativePath, Section, read_toml
+
+SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
+MM_PER_S = 1000 / 60  # in one m/min
+
+Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
+Side = Annotated[int, Field(ge=64, le=8192, strict=True)]
+
+
+class Folder(Section):
+    kind: Literal["folder"]
+    path: RelativePath
+    fps: Rate = 20
+
+
+class Camera(CameraSettings):
+    kind: Literal["genicam"]
+
+    @field_validator("cti")
+    @classmethod
+    def _beside_file(cls, cti: str, info: ValidationInfo) -> str:
+        """A bare name that is not beside the file is left for GENICAM_GENTL64_PATH."""
+        path = (info.context or {}).get("folder", Path()) / Path(cti).expanduser()
+        return str(path) if Path(cti).name != cti or path.is_file() else cti
+
+
+class Simulator(Section):
+    kind: Literal["simulator"]
+    fps: Rate = 5
+    m_per_min: float | None = Field(None, ge=-1000, le=1000, strict=True)
+    defects_per_m: float = Field(4, ge=0, strict=True)
+    light: Literal["front", "back"] = "front"
+    size_px: tuple[Side, Side] = (2048, 1088)
+    seed: int = Field(0, strict=True)
+    frames: int | None = Field(None, ge=1, strict=True)
+    loop_mm: Positive | None = None
+
+
+class Trigger(Section):
+    kind: Literal["trigger"]
+    mm_per_frame: float | None = Field(None, ge=0.001, le=100_000, strict=True)
+
+
+class Speed(Section):
+    kind: Literal["speed"]
+    m_per_min: Rate
+
+
+class Image(Section):
+    kind: Literal["image"]
+    max_m_per_min: Rate = 0.5
+
+
+class Calibration(Section):
+    mm_per_px: Positive
+    date: datetime.date
+
+
+class Api(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535, strict=True)  # 0: any free one
+
+    @field_validator("host")
+    @classmethod
+    def _loopback(cls, host: str) -> str:
+        try:
+            if host == "localhost" or ipaddress.ip_address(host).is_loopback:
+                return host
+        except ValueError:
+            pass
+        raise ValueError(
+            'the API has no access control yet, so it listens on this machine only; use "127.0.0.1", '
+            "and reach it from elsewhere through an SSH tunnel"
+        )
+
+
+class Station(Section):
+    format: Literal[1] = 1
+    data_dir: RelativePath = Field(Path("data"), validate_default=True)
+    recipe: RelativePath | None = None
+    provider: Literal["auto", "cuda", "tensorrt", "cpu"] = "auto"
+    mesh_moves: Literal["up", "down", "left", "right"] = "up"  # in the image
+    source: Folder | Camera | Simulator = Field(discriminator="kind")
+    position: Trigger | Speed | Image = Field(Trigger(kind="trigger"), discriminator="kind")
+    calibration: Calibration | None = None
+    api: Api = Api()
+
+    @property
+    def uncalibrated(self) -> bool:
+        return isinstance(self.source, Camera) and self.calibration is None
+
+    @property
+    def warnings(self) -> list[str]:
+        source, warnings = self.source, []
+        if self.uncalibrated:
+            warnings.append("uncalibrated: sizes use the recipe's mm_per_px; add [calibration]")
+        by_clock = isinstance(source, Camera) and source.trigger in ("software", "fixed")
+        if by_clock and isinstance(self.position, Trigger):
+            warnings.append('positions count frames, but no encoder times them: the trigger is not "line1"')
+        return warnings
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_tables(cls, values: Any) -> Any:
+        if "modbus" in values:
+            raise ValueError(
+                "this version has no Modbus server, so no PLC would be answered; remove [modbus]"
+            )
+        for name, kinds in (
+            ("source", ("folder", "genicam", "simulator")),
+            ("position", ("trigger", "speed", "image")),
+        ):
+            table = values.get(name)
+            if isinstance(table, dict) and table.get("kind") not in kinds:
+                problem = f"= {table['kind']!r} is unknown" if "kind" in table else "is missing"
+                raise ValueError(
+                    f"{name}.kind {problem}; under [{name}] set kind to one of {', '.join(kinds)}"
+                )
+        return values
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        counted = isinstance(self.position, Trigger) and self.position.mm_per_frame is None
+        if counted and isinstance(self.source, Camera):
+            raise ValueError(
+                'a camera needs [position]: kind = "trigger" with mm_per_frame, '
+                'kind = "speed" with m_per_min, or kind = "image"'
+            )
+        if isinstance(self.source, Simulator) and self.mesh_moves != "up":
+            raise ValueError("the simulator's mesh always moves up; remove mesh_moves")
+        return self
+
+
+def load_station(path: Path) -> tuple[Station, Recipe]:
+    """The station, and its recipe at the station's scale."""
+    station = read_toml(path, Station)
+    recipe = load_recipe(station.recipe)
+    if station.calibration:
+        try:
+            recipe = Recipe(**dict(recipe) | {"mm_per_px": station.calibration.mm_per_px})
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ConfigError(f"{path}: calibration.mm_per_px does not suit the recipe: {problem}") from error
+    position, fps = station.position, station.source.fps
+    if isinstance(position, Image) and recipe.mesh and fps:
+        step_mm, pitch_mm = position.max_m_per_min * MM_PER_S / fps, recipe.mesh.weft_pitch_mm
+        if step_mm > SAFE_PITCHES * pitch_mm:
+            raise ConfigError(
+                f'{path}: position.kind = "image" is ambiguous here: at max_m_per_min = '
+                f"{position.max_m_per_min:g} and fps = {fps:g} the mesh can move {step_mm:.3g} mm a frame, "
+                f"and it looks alike every {pitch_mm:.3g} mm. Raise source.fps to "
+                f"{math.ceil(fps * step_mm / (SAFE_PITCHES * pitch_mm))}, or use an encoder."
+            )
+    return station, recipe

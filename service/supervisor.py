@@ -1,0 +1,180 @@
+"""Runs the line's two processes, passes their entries to the recorder, and answers the API for them."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from multiprocessing.connection import wait
+
+from acquisition.ring import FrameRing
+from models.findings import Inspection, Pixels
+from models.recipe import Recipe
+from service.books import Bookmark
+from service.child import SPAWN, Board, Child
+from service.errors import ServiceError
+from service.inspection_process import Report, inspect_frames
+from service.live import Frames, Latency, LineUnavailable, Nets, State, Status
+from service.recorder import Recorder
+from service.records import RollDetails
+from service.source_process import feed
+from service.station import Folder, Station
+from service.store import Store
+from service.tally import Tally
+from service.uploads import Uploads
+
+POLL_S = 0.1
+IDLE_S = 2.0  # without a frame
+COMMIT_S = 0.2  # how long status waits for a commit before it runs ahead of the records
+SWITCH_S = 5.0
+SOURCE_STOP_S, DRAIN_S = 3.0, 20.0
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    """The API's `Line`. `run` belongs to the main thread."""
+
+    def __init__(self, station: Station, recipe: Recipe, store: Store) -> None:
+        self._station, self._recipe, self._store = station, recipe, store
+        self._replay = isinstance(station.source, Folder)
+        if roll := store.resume():
+            self._bookmark = Bookmark.of(roll, moving=not self._replay)
+        else:
+            self._bookmark = Bookmark(store.open_roll(RollDetails()), datetime.now(UTC))
+        self._board = SPAWN.RawValue(Board)
+        self._board.roll_id = self._bookmark.roll_id
+        self._ring = FrameRing()
+        self._recorder = Recorder(store)
+        self._uploads = Uploads(recipe, station.provider)
+        self._source, self._inspection = Child("source", feed), Child("inspection", inspect_frames)
+        self._report: Report | None = None
+        self._reported = threading.Condition()
+        self._lost_in_crashes = 0
+        self._started = False
+
+    def run(self, stop: Callable[[], bool]) -> None:
+        """Until `stop`, then drains. Raises `ServiceError` if a child fails before the line has ever run."""
+        source, inspection, board = self._source, self._inspection, self._board
+        try:
+            while not stop():
+                shared = self._station, self._recipe, self._ring, board
+                if inspection.due:
+                    tally = self._report.tally if self._report else Tally()
+                    self._lost_in_crashes = board.taken - tally.inspected
+                    inspection.start(*shared, self._bookmark, tally)
+                if source.due:
+                    source.start(*shared)
+                self._listen()
+                board.ready = inspection.working
+                board.source_down = source.failure is not None and not self._replay
+                self._started = self._started or (inspection.working and source.working)
+                if source.done:
+                    self._ring.end()
+        finally:
+            self._drain()
+
+    def status(self) -> Status:
+        board, report, storage = self._board, self._report, self._recorder.status()
+        tally = report.tally if report else Tally()
+        storage.dropped += tally.not_stored
+        state, reason = self._state(report)
+        status = Status(
+            state=state,
+            reason=reason,
+            warnings=self._station.warnings,
+            frames=Frames(
+                received=board.received,
+                inspected=tally.inspected,
+                lost=board.lost + self._lost_in_crashes,
+                failed=tally.failed,
+                uninspectable=tally.uninspectable,
+            ),
+            nets=Nets(runs=tally.net_runs),
+            latency_ms=Latency(
+                p50=round(tally.percentile_ms(50), 2),
+                p99=round(tally.percentile_ms(99), 2),
+                max=round(tally.max_ms, 2),
+            ),
+            storage=storage,
+            source=self._station.source.kind,
+            recipe=self._recipe.name,
+            recipe_version=self._recipe.version,
+            roll_id=board.roll_id,
+            uncalibrated=self._station.uncalibrated,
+        )
+        for child in (self._source, self._inspection):
+            if child.deaths:
+                status.warnings.append(
+                    f"failures of the {child.name} process since the start: {child.deaths}"
+                )
+        if report:
+            status.provider, status.model_version = report.provider, report.model_version
+            status.verdict, status.mesh = report.verdict, report.mesh
+            status.warnings += report.warnings
+            if report.bookmark.roll_id == status.roll_id:
+                status.position_mm, status.approximate = report.position_mm, report.approximate
+        return status
+
+    def inspect(self, pixels: Pixels) -> Inspection:
+        return self._uploads.inspect(pixels)
+
+    def switch_roll(self, details: RollDetails) -> int:
+        """Answers once the old roll's last entry is stored, so that its totals are final."""
+        if self._board.stopping:
+            raise LineUnavailable("the service is stopping")
+        roll_id = self._board.roll_id = self._store.open_roll(details)
+        with self._reported:
+            self._reported.wait_for(
+                lambda: self._bookmark.roll_id == roll_id or not self._inspection.working, SWITCH_S
+            )
+        return roll_id
+
+    def _state(self, report: Report | None) -> tuple[State, str | None]:
+        if self._board.stopping:
+            return "stopping", None
+        if failure := self._inspection.failure or self._source.failure:
+            return "fault", failure.reason
+        if self._inspection.done:
+            return "finished", "the source has no more frames"
+        if report is None or not self._started:
+            return "starting", "opening the source" if report else "loading the models"
+        fps = self._station.source.fps
+        if report.trouble:
+            return "uninspectable", report.trouble
+        if report.frame_s is None or time.monotonic() - report.frame_s > IDLE_S + (1 / fps if fps else 0):
+            return "idle", "no frames are coming"
+        return "inspecting", None
+
+    def _listen(self) -> None:
+        children = {child.pipe: child for child in (self._source, self._inspection) if child.pipe}
+        ready = wait(list(children), POLL_S)
+        for child in [child for pipe, child in children.items() if pipe in ready]:
+            message = child.receive()
+            if isinstance(message, Report):
+                self._record(message)
+            elif child.pipe is None and child.failure:
+                if not (self._started or child.failure.passing or self._board.stopping):
+                    raise ServiceError(child.failure.reason)
+                log.error("%s", child.failure.reason)
+
+    def _record(self, report: Report) -> None:
+        for entry in report.entries:
+            self._recorder.submit(entry)
+        if report.entries:
+            self._recorder.flush(COMMIT_S if self._recorder.status().error or not self._replay else SWITCH_S)
+        with self._reported:
+            self._report, self._bookmark = report, report.bookmark
+            self._reported.notify_all()
+
+    def _drain(self) -> None:
+        """In the order that data flows, so that every frame that was taken is inspected and stored."""
+        self._board.stopping = True
+        for child, limit_s in ((self._source, SOURCE_STOP_S), (self._inspection, DRAIN_S)):
+            deadline_s = time.monotonic() + limit_s
+            while child.pipe and (child.working or self._started) and time.monotonic() < deadline_s:
+                self._listen()
+            child.end()
+            self._ring.end()
+        self._recorder.close()
+        self._ring.close()

@@ -1,0 +1,161 @@
+"""One defect, one record: merges each frame's findings into the roll's defects."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from datetime import datetime
+
+from models.findings import Finding, Pixels
+from models.recipe import Recipe
+from service.matching import Rules, Track
+from service.records import DefectRecord
+from service.views import Area, View, cut_evidence
+
+CELL_MM = 32.0  # tracks are filed by place, so that a frame meets only those near it
+PLAIN_PITCH_PX = 4  # stands in for the pitch where the material is no lattice
+
+
+class Tracker:
+    def __init__(self, recipe: Recipe, model_version: str) -> None:
+        self._versions = recipe.name, recipe.version, model_version
+        self._mm_per_px = recipe.mm_per_px
+        self._pitch_mm = recipe.mesh.weft_pitch_mm if recipe.mesh else PLAIN_PITCH_PX * recipe.mm_per_px
+        self._rows: dict[int, dict[int, dict[Track, None]]] = {}  # dicts are sets that keep their order
+        self._last_frame: Area | None = None
+        self._in_view: dict[Track, None] = {}
+        self._changed: dict[Track, None] = {}
+        self.unsent_bytes = 0
+
+    def observe(
+        self, findings: Sequence[Finding], pixels: Pixels, top_mm: float, approximate: bool, now: datetime
+    ) -> None:
+        rows, columns = pixels.shape
+        frame = Area(0.0, top_mm, columns * self._mm_per_px, top_mm + rows * self._mm_per_px)
+        unseen_mm = max(-frame.shared(self._last_frame or frame).length, 0.0)
+        rules = Rules(frame, self._pitch_mm / 2, 1.5 * self._pitch_mm, unseen_mm)
+        views = [View.place(finding, frame, self._mm_per_px, rules.border_mm) for finding in findings]
+        nearby = [self._near(view, rules) for view in views]
+        paired = _pair(views, nearby, rules)
+        seen = dict.fromkeys(paired.values())
+        for number, view in enumerate(views):
+            track = paired.get(number)
+            if track is None:
+                if any(_explains(other.survivor, view, rules) for other in nearby[number]):
+                    continue
+                track = Track(view, view.area, view.cut_start, view.cut_end, now, now, approximate)
+                self._take_picture(track, view, pixels)
+                seen[track] = None
+            outgrown = not track.area.holds(view.area, rules.border_mm)
+            for other in nearby[number]:
+                bridged = outgrown and rules.same_class(view, other)
+                if other not in seen and not other.merged_into and (bridged or rules.was_part(other, view)):
+                    track = self._merge(track, other)
+                    seen[track] = None
+            self._update(track, view, rules, pixels)
+            track.last_seen = now
+        self._changed.update((track, None) for track in self._in_view if track not in seen)  # for last_seen
+        self._last_frame, self._in_view = frame, {track.survivor: None for track in seen}
+
+    def let_go(self) -> None:
+        """Later frames cannot be placed against earlier ones, or there will be none."""
+        self._changed.update(self._in_view)
+        self._rows, self._last_frame, self._in_view = {}, None, {}
+
+    def forget(self, before_mm: float) -> None:
+        for row in [row for row in self._rows if (row + 1) * CELL_MM < before_mm]:
+            del self._rows[row]
+
+    def take_changes(self) -> tuple[DefectRecord, ...]:
+        """New and changed records, each merged one after the one that it went into."""
+        tracks = [track for track in self._changed if track.sent or not track.merged_into]
+        self._changed, self.unsent_bytes = {}, 0
+        return tuple(map(self._send, sorted(tracks, key=lambda track: track.merged_into is not None)))
+
+    def _near(self, view: View, rules: Rules) -> list[Track]:
+        rows, columns = _cells(view.area.grown(2 * rules.border_mm))
+        filed = [track for row in rows for at in columns for track in self._rows.get(row, {}).get(at, ())]
+        if rules.unseen_mm and not view.clarity:
+            filed += self._in_view
+        return list(dict.fromkeys(track.survivor for track in filed))
+
+    def _update(self, track: Track, view: View, rules: Rules, pixels: Pixels) -> None:
+        before = track.area
+        first_whole = view.clarity and not track.best.clarity and 2 * view.area.length >= track.area.length
+        if first_whole and rules.frame.holds(track.area, 0.0):  # cut views may have boxed it wrongly
+            track.area, track.cut_start, track.cut_end = view.area, False, False
+        track.grow(view)
+        if track.is_bettered_by(view):
+            self._take_picture(track, view, pixels)
+        if track.area != before:
+            self._changed[track] = None
+        rows, columns = _cells(view.area)
+        for row in rows:
+            for at in columns:
+                self._rows.setdefault(row, {}).setdefault(at, {})[track] = None
+
+    def _take_picture(self, track: Track, view: View, pixels: Pixels) -> None:
+        track.best = dataclasses.replace(view, finding=dataclasses.replace(view.finding, mask=None))
+        self.unsent_bytes -= 2 * track.evidence.picture.size if track.evidence else 0
+        track.evidence = cut_evidence(view.finding, pixels)
+        self.unsent_bytes += 2 * track.evidence.picture.size
+        self._changed[track] = None
+
+    def _merge(self, one: Track, other: Track) -> Track:
+        """The id that people may already know survives."""
+        kept, gone = sorted((one, other), key=lambda track: (not track.sent, track.first_seen))
+        kept.grow(gone)
+        gone.merged_into = kept
+        self._changed.update({kept: None, gone: None})
+        return kept
+
+    def _send(self, track: Track) -> DefectRecord:
+        finding, area = track.best.finding, track.area
+        evidence, track.evidence, track.sent = track.evidence, None, True
+        return DefectRecord(
+            id=track.id,
+            label=finding.label,
+            confidence=finding.confidence,
+            along_mm=(area.start, area.end),
+            across_mm=(area.left, area.right),
+            first_seen=track.first_seen,
+            last_seen=track.last_seen,
+            gauge_label=finding.gauge_label,
+            net_label=finding.net_label,
+            needs_review=finding.needs_review,
+            detail=finding.detail,
+            approximate=track.approximate,
+            recipe=self._versions[0],
+            recipe_version=self._versions[1],
+            model_version=self._versions[2],
+            evidence=evidence,
+            merged_into=track.survivor.id if track.merged_into else None,
+        )
+
+
+def _pair(views: list[View], nearby: list[list[Track]], rules: Rules) -> dict[int, Track]:
+    """One view to a track, so what one frame shows apart stays apart. A track's own class comes first."""
+    offers = [
+        (same, rules.likeness(view, track), number, track)
+        for number, view in enumerate(views)
+        for track in nearby[number]
+        if (same := rules.same_class(view, track)) or rules.retyped(view, track)
+    ]
+    paired: dict[int, Track] = {}
+    taken: set[Track] = set()
+    for _, _, number, track in sorted(offers, key=lambda offer: offer[:2], reverse=True):
+        if number not in paired and track not in taken and not _explains(track, views[number], rules, True):
+            paired[number] = track
+            taken.add(track)
+    return paired
+
+
+def _explains(track: Track, view: View, rules: Rules, foreign: bool = False) -> bool:
+    """The view is a piece of a defect that is already better known, and adds nothing to it."""
+    if view.finding.label == track.label:
+        return not foreign and rules.is_part(view, track)
+    return bool(track.clarity) and rules.is_part(view, track)
+
+
+def _cells(area: Area) -> tuple[range, range]:
+    left, start, right, end = (math.floor(edge / CELL_MM) for edge in area)
+    return range(start, end + 1), range(left, right + 1)

@@ -1,0 +1,88 @@
+"""Findings placed on the roll, and the geometry that tells whether two of them show the same thing."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from models.findings import Finding, Pixels
+from service.records import Evidence
+
+PICTURE_MARGIN_PX = 64
+
+
+class Area(NamedTuple):
+    """Millimetres: left to right across the roll, start to end along it."""
+
+    left: float
+    start: float
+    right: float
+    end: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    @property
+    def size(self) -> float:
+        return max(self.width, 0.0) * max(self.length, 0.0)
+
+    def shared(self, other: "Area") -> "Area":
+        """Its width or length is negative, by their distance, where the two lie apart."""
+        return Area(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def joined(self, other: "Area") -> "Area":
+        return Area(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def grown(self, by_mm: float) -> "Area":
+        return Area(self.left - by_mm, self.start - by_mm, self.right + by_mm, self.end + by_mm)
+
+    def holds(self, other: "Area", slack_mm: float) -> bool:
+        return self.grown(slack_mm).shared(other) == other
+
+    def likeness(self, other: "Area") -> float:
+        """Intersection over union."""
+        both = self.shared(other).size
+        return both / (self.size + other.size - both) if both else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A finding on the roll. The frame's border may have cut it at either end."""
+
+    finding: Finding
+    area: Area
+    cut_start: bool
+    cut_end: bool
+    clarity: int  # 0 where it is cut, 1 where it is whole, 2 where it is also well inside the frame
+
+    @classmethod
+    def place(cls, finding: Finding, frame: Area, mm_per_px: float, border_mm: float) -> Self:
+        left, top, right, bottom = (edge * mm_per_px for edge in finding.box_px)
+        clear_mm = min(top, frame.length - bottom)
+        return cls(
+            finding,
+            Area(left, frame.start + top, right, frame.start + bottom),
+            cut_start=top <= border_mm,
+            cut_end=frame.length - bottom <= border_mm,
+            clarity=(clear_mm > border_mm) + (clear_mm > 4 * border_mm),
+        )
+
+
+def cut_evidence(finding: Finding, pixels: Pixels) -> Evidence:
+    """Copies, because the frame's memory is reused."""
+    x0, y0, x1, y1 = finding.box_px
+    left, top = max(x0 - PICTURE_MARGIN_PX, 0), max(y0 - PICTURE_MARGIN_PX, 0)
+    picture = pixels[top : y1 + PICTURE_MARGIN_PX, left : x1 + PICTURE_MARGIN_PX].copy()
+    mask = np.zeros(picture.shape, np.uint8)
+    box = mask[y0 - top : y1 - top, x0 - left : x1 - left]
+    if finding.mask is None or not box.size:
+        box[:] = 255
+    else:
+        box[:] = cv2.resize(finding.mask, box.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return Evidence(picture, mask)
