@@ -50,7 +50,7 @@ def require_normal_class(bundle: Bundle) -> None:
 
 
 def scan(runtime: Runtime, bundle: Bundle, pixels: Pixels, scales: tuple[float, float]) -> Scan:
-    """`scales` come from `Bundle.scales`. A side shorter than a tile is stretched to fill one, as in `cut`."""
+    """`scales` come from `Bundle.scales`. A side shorter than a tile is stretched, as in `cut`."""
     require_normal_class(bundle)
     side, normal = bundle.input_px, bundle.classes.index(NORMAL)
     width, height = (max(round(n * scale), side) for n, scale in zip(pixels.shape[::-1], scales, strict=True))
