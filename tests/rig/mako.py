@@ -1,6 +1,5 @@
 """A camera that behaves like a Mako G-223 as its manuals describe it, and can be made to fail."""
 
-import itertools
 import multiprocessing
 import queue
 import signal
@@ -13,7 +12,7 @@ from multiprocessing.managers import BaseManager
 
 import numpy as np
 
-from tests.rig import gvsp, namespace
+from tests.rig import gvsp, namespace, scenes
 from tests.rig import registers as layout
 from tests.rig.gvcp import ControlChannel
 
@@ -31,20 +30,10 @@ def emulated_mako(lifetime_s=240, **options):
         yield process.Mako(**options)
 
 
-def chart(number):
-    """The default scene, in which a pixel's value gives away its place and its exposure."""
-    rows, columns = (np.arange(size).astype(np.uint8) for size in (layout.SENSOR_HEIGHT, layout.SENSOR_WIDTH))
-    return (3 * rows + np.uint8(number % 256))[:, None] + columns
-
-
-def _charts():
-    return map(chart, itertools.count())
-
-
 class Mako:
     """`scene()` yields a sensor-sized picture for each trigger: the mesh moves on, taken or not."""
 
-    def __init__(self, scene=_charts, first_block_id=1, packet_loss=0.0):
+    def __init__(self, scene=scenes.charts, first_block_id=1, packet_loss=0.0):
         namespace.insist()
         self.lock = threading.RLock()
         self.connected = True
@@ -62,9 +51,8 @@ class Mako:
 
     def pulse(self, count=1, period_s=0.0):
         """Pulses Line1, starting now. Returns at once."""
-        now_s = time.monotonic()
-        for n in range(count):
-            self._trigger("Line1", now_s + n * period_s)
+        times_s = time.monotonic() + period_s * np.arange(count)
+        threading.Thread(target=self._pulse_at, args=(times_s.tolist(),), daemon=True).start()
 
     def spoil(self, *fates):
         """What befalls the next triggers: "sent", "ignored", "lost" on the way, or "torn" for good."""
@@ -83,7 +71,8 @@ class Mako:
 
     def state(self):
         features = {name: self.registers[name] for name in layout.FEATURES}
-        return features | self._counts | {"acquiring": self._acquiring, "resent": self.stream.resent}
+        extras = {"acquiring": self._acquiring, "resent": self.stream.resent, "cpu_s": time.process_time()}
+        return features | self._counts | extras
 
     # What the host can do
 
@@ -126,6 +115,12 @@ class Mako:
         unlimited = registers["TriggerSource"] == "Freerun" and registers["TriggerMode"] == "On"
         fps = np.inf if unlimited else registers["AcquisitionFrameRateAbs"]
         return 1 / min(fps, registers["AcquisitionFrameRateLimit"])
+
+    def _pulse_at(self, times_s):
+        """Each pulse carries the time it was meant for, so a busy machine changes no outcome."""
+        for at_s in times_s:
+            time.sleep(max(0, at_s - time.monotonic()))
+            self._trigger("Line1", at_s)
 
     def _trigger(self, source, at_s):
         with self.lock:
@@ -184,4 +179,4 @@ class _CameraProcess(BaseManager):
     pass
 
 
-_CameraProcess.register("Mako", Mako, exposed=("pulse", "spoil", "plug", "reboot", "state"))
+_CameraProcess.register("Mako", Mako)

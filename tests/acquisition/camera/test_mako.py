@@ -14,8 +14,9 @@ from acquisition.camera.settings import CameraSettings
 from acquisition.camera.source import GenicamSource
 from acquisition.frame import SourceError
 from tests.rig import namespace, producer
-from tests.rig.mako import SERIAL, chart, emulated_mako
+from tests.rig.mako import SERIAL, emulated_mako
 from tests.rig.namespace import isolated
+from tests.rig.scenes import chart
 
 SMALL = 0, 0, 256, 128
 PATIENCE_S = 30
