@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from acquisition.frame import Frame, SourceError
-from acquisition.images import ImageError, list_images, printable, read_image
+from acquisition.images import ImageError, printable, read_image, require_images
 
 
 class FolderSource:
@@ -13,11 +13,9 @@ class FolderSource:
 
     def __init__(self, path: Path, fps: float) -> None:
         try:
-            self._paths = list_images(path)
+            self._paths = require_images(path)
         except ImageError as error:
             raise SourceError(f"{error}; check the source's path") from error
-        if not self._paths:
-            raise SourceError(f"{printable(path)}: no PNG, BMP, TIFF or JPEG images in this folder")
         self._period_s = 1 / fps
         self._index = 0
         self._due_s: float | None = None

@@ -1,6 +1,5 @@
 """Image files as users save them, to upright 8-bit grey. Pillow reads; OpenCV adds 16-bit colour."""
 
-import io
 import os
 from pathlib import Path
 from typing import BinaryIO
@@ -18,19 +17,7 @@ MAX_PREVIEWS = 16
 FORMATS = ("PNG", "BMP", "TIFF", "JPEG")
 SUFFIXES = {".png", ".bmp", ".dib", ".tif", ".tiff", ".jpg", ".jpeg", ".jpe", ".jfif"}
 # Listed too, so that a picture we cannot read is an error and is not passed over like a stray file.
-FOREIGN_SUFFIXES = {
-    ".avif",
-    ".dng",
-    ".gif",
-    ".heic",
-    ".heif",
-    ".jp2",
-    ".jxl",
-    ".pgm",
-    ".ppm",
-    ".raw",
-    ".webp",
-}
+FOREIGN_SUFFIXES = {".avif", ".dng", ".gif", ".heic", ".jp2", ".jxl", ".pgm", ".ppm", ".raw", ".webp"}
 
 Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes its place, with no band in which Pillow only warns
 
@@ -53,20 +40,38 @@ def list_images(folder: Path) -> list[Path]:
     return natsorted(paths, key=lambda path: (path.stem, path.suffix), alg=ns.IGNORECASE)
 
 
+def require_images(folder: Path) -> list[Path]:
+    """Like `list_images`, where finding none must not look like finding no defects."""
+    if paths := list_images(folder):
+        return paths
+    raise ImageError(f"{printable(folder)}: no PNG, BMP, TIFF or JPEG images in this folder")
+
+
 def read_image(path: Path) -> NDArray[np.uint8]:
     name = printable(path)
     try:
         if path.exists() and not path.is_file():  # opening a pipe would wait for ever
             raise ImageError(f"{name}: not a file")
         with path.open("rb") as file:
-            return _read(file, name)
+            return decode_image(file, name)
     except OSError as error:
         raise ImageError(f"{name}: {error.strerror}") from error
 
 
-def decode_image(data: bytes, name: str) -> NDArray[np.uint8]:
-    """`name` stands for the bytes in errors."""
-    return _read(io.BytesIO(data), name)
+def decode_image(file: BinaryIO, name: str) -> NDArray[np.uint8]:
+    """`name` stands for the file in errors."""
+    try:
+        image = Image.open(file, formats=FORMATS)
+        if refusal := _refusal(image):
+            raise ImageError(f"{name}: {refusal}")
+        image.verify()  # decoding alone skips a PNG's checksums; an image is spent once verified
+        return _grey(Image.open(file, formats=FORMATS), file)
+    except ImageError:
+        raise
+    except UnidentifiedImageError as error:
+        raise ImageError(f"{name}: not a PNG, BMP, TIFF or JPEG image, or its header is damaged") from error
+    except Exception as error:  # Pillow's parsers report damage with nearly every built-in type
+        raise ImageError(f"{name}: damaged or cut short ({error})") from error
 
 
 def _is_image(path: Path) -> bool:
@@ -81,21 +86,6 @@ def _is_image(path: Path) -> bool:
     except (OSError, ValueError):
         pass
     return False
-
-
-def _read(file: BinaryIO, name: str) -> NDArray[np.uint8]:
-    try:
-        image = Image.open(file, formats=FORMATS)
-        if refusal := _refusal(image):
-            raise ImageError(f"{name}: {refusal}")
-        image.verify()  # decoding alone skips a PNG's checksums; an image is spent once verified
-        return _grey(Image.open(file, formats=FORMATS), file)
-    except ImageError:
-        raise
-    except UnidentifiedImageError as error:
-        raise ImageError(f"{name}: not a PNG, BMP, TIFF or JPEG image, or its header is damaged") from error
-    except Exception as error:  # Pillow's parsers report damage with nearly every built-in type
-        raise ImageError(f"{name}: damaged or cut short ({error})") from error
 
 
 def _refusal(image: Image.Image) -> str | None:

@@ -1,13 +1,43 @@
 """The REST API."""
 
-from fastapi import FastAPI
+import threading
+from importlib.metadata import version
 
+from fastapi import Depends, FastAPI
+from fastapi_offline import FastAPIOffline
+
+from service.api import defects, errors, health, reviews, rolls, spreadsheet, uploads
+from service.api.guard import Guard
+from service.api.inputs import refuse_repeats
 from service.live import Line
 from service.store import Store
+
+PREFIX = "/api/v1"
+MAX_BODY_BYTES = 128 << 10
 
 
 def create_app(store: Store, line: Line, host: str = "127.0.0.1") -> FastAPI:
     """`host` is the address that the server listens on; on loopback, only loopback names are answered."""
-    app = FastAPI(title="Wiresight")
-    app.get("/api/v1/status")(line.status)
+    app = FastAPIOffline(
+        title="Wiresight",
+        summary="Inline inspection of woven wire mesh. Lengths are in millimetres and times in UTC.",
+        version=version("wiresight"),
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},  # the default is a site on the internet
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.store, app.state.line = store, line
+    app.state.roll_lock, app.state.uploads = threading.Lock(), uploads.Turns()
+    for part in (health, defects, spreadsheet, reviews, rolls, uploads):
+        app.include_router(
+            part.router,
+            prefix=PREFIX,
+            dependencies=[Depends(refuse_repeats)],
+            responses=errors.RESPONSES,
+        )
+    app.include_router(health.probes)
+    errors.install(app)
+    app.add_middleware(
+        Guard, host=host, max_bytes=MAX_BODY_BYTES, max_bytes_by_path={f"{PREFIX}/inspect": uploads.MAX_BYTES}
+    )
     return app

@@ -106,7 +106,8 @@ def _write_defects(
 def _write_stretches(connection: Connection, entry: Entry) -> tuple[float, int]:
     """Returns the change in inspected length, and in the number of gaps of unknown length."""
     ids = [*entry.removed_stretches, *(stretch.id for stretch in entry.stretches)]
-    gone = connection.execute(delete(stretches).where(stretches.c.id.in_(ids)).returning(*_SHARE)).all()
+    removal = delete(stretches).where(stretches.c.id.in_(ids))
+    gone = connection.execute(removal.returning(*_SHARE)).all()
     rows = [
         _row(stretch, STRETCH_FIELDS, entry.roll_id)
         | (asdict(stretch.mesh) if stretch.mesh else dict.fromkeys(MESH_COLUMNS))

@@ -1,0 +1,46 @@
+"""Every error is `{"detail": "what was wrong"}`."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from acquisition.images import ImageError
+from service.live import LineUnavailable
+from service.store import StoreError
+
+MAX_PROBLEMS = 10
+STATUS_CODES = {ImageError: 422, LineUnavailable: 503, StoreError: 503}
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request is wrong, too large or names nothing"},
+    503: {"model": Problem, "description": "The line or the database is not available now"},
+}
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(RequestValidationError)(_invalid)
+    for kind, status_code in STATUS_CODES.items():
+        app.add_exception_handler(kind, lambda _, error, code=status_code: _answer(code, str(error)))
+
+
+def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    """The input is not echoed: it may be huge, or something that JSON cannot hold."""
+    problems = [
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()[:MAX_PROBLEMS]
+    ]
+    if isinstance(error.body, bytes):
+        problems = ["send the body as JSON, with the header Content-Type: application/json"]
+    return _answer(422, "; ".join(problems))
+
+
+def _answer(status_code: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail.encode(errors="backslashreplace").decode()}, status_code)

@@ -1,0 +1,37 @@
+"""The line's status, and the probes for a process supervisor."""
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import RedirectResponse
+
+from service.api.errors import RESPONSES
+from service.api.inputs import TheLine
+from service.live import Status
+
+router = APIRouter(tags=["line"])
+probes = APIRouter(tags=["line"])
+
+
+@router.get("/status")
+def status(line: TheLine) -> Status:
+    """What the line is doing now."""
+    return line.status()
+
+
+@probes.get("/healthz")
+async def alive() -> dict[str, bool]:
+    """Answers while the service runs."""
+    return {"alive": True}
+
+
+@probes.get("/readyz", responses={503: RESPONSES[503]})
+def ready(line: TheLine) -> dict[str, bool]:
+    """200 while a frame would be inspected and its findings kept."""
+    now = line.status()
+    if not now.ready:
+        raise HTTPException(503, ": ".join(filter(None, (now.state, now.reason, now.storage.error))))
+    return {"ready": True}
+
+
+@probes.get("/", include_in_schema=False)
+async def home() -> RedirectResponse:
+    return RedirectResponse("docs")

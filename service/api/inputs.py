@@ -1,0 +1,59 @@
+"""What routes are handed: the store, the line, and values that are safe to put in a query."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from service.live import Line
+from service.store import Store
+
+
+async def _store(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+async def _line(request: Request) -> Line:
+    line: Line = request.app.state.line
+    return line
+
+
+def _storable(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("holds a NUL or half of a surrogate pair")
+    return text
+
+
+def _moment(text: str) -> datetime:
+    """A time with no zone is the station's local time."""
+    # A + that was not escaped in the URL arrives as a space.
+    text = re.sub(r"(\d\d:\d\d(?::[\d.]+)?) (\d\d(?::?\d\d)?)$", r"\1+\2", text.strip())
+    try:
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("write a time as 2027-01-31, 2027-01-31T06:00 or 2027-01-31T06:00:00Z") from None
+
+
+TheStore = Annotated[Store, Depends(_store)]
+TheLine = Annotated[Line, Depends(_line)]
+
+Storable = AfterValidator(_storable)
+Name = Annotated[str, Field(max_length=200), Storable]
+Serial = Annotated[int, Field(ge=1, lt=2**53)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class Strict(BaseModel):
+    """A mistyped name is an error, because ignoring a filter would answer with everything."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+async def refuse_repeats(request: Request) -> None:
+    """Only the last of a repeated parameter would count."""
+    names = [name for name, _ in request.query_params.multi_items()]
+    if len(names) > len(set(names)):
+        raise HTTPException(422, "a query parameter is repeated; give each one once")

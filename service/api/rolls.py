@@ -1,0 +1,125 @@
+"""Rolls, and the stretches that tile them."""
+
+from datetime import datetime
+from functools import partial
+from operator import itemgetter
+from typing import Annotated, Self
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
+from sqlalchemy import Connection, RowMapping
+
+from models.findings import MeshMeasurement
+from service.api.inputs import Name, Serial, Strict, TheLine, TheStore
+from service.api.paging import Page, Paging, turn_page
+from service.image_result import Rounded
+from service.records import RollDetails
+from service.store import rolls
+from service.store.books import mesh_from
+
+ROLL_KEY = TypeAdapter(Serial)
+STRETCH_KEY = TypeAdapter(tuple[FiniteFloat, Name])
+
+router = APIRouter(tags=["rolls"])
+
+
+class NewRoll(Strict):
+    name: Name | None = Field(None, description="The plant's own number for the roll")
+    order: Name | None = None
+    lot: Name | None = None
+    width_mm: float | None = Field(None, gt=0, le=100_000, strict=True, description="Its full width")
+
+
+class Roll(BaseModel):
+    id: int
+    name: str | None
+    order: str | None
+    lot: str | None
+    width_mm: float | None = Field(description="Its full width, as the operator gave it")
+    opened: datetime
+    closed: datetime | None
+    length_mm: Rounded
+    uninspected_mm: Rounded
+    length_known: bool = Field(description="False if a gap's length, and so both lengths, are estimates")
+    seen_from_mm: Rounded | None = Field(description="Across: the strip that every inspected stretch saw")
+    seen_to_mm: Rounded | None
+    seen_width_mm: Rounded = Field(description="That strip's width; nothing outside it is vouched for")
+    defect_count: int
+
+    @classmethod
+    def of(cls, row: RowMapping) -> Self:
+        derived = {
+            "uninspected_mm": max(0, row["length_mm"] - row["inspected_mm"]),
+            "length_known": row["unknown_gaps"] == 0,
+            "seen_width_mm": max(0, (row["seen_to_mm"] or 0) - (row["seen_from_mm"] or 0)),
+        }
+        return cls.model_validate(dict(row) | derived)
+
+
+class Stretch(BaseModel):
+    along_from_mm: Rounded
+    along_to_mm: Rounded
+    inspected: bool
+    reason: str | None = Field(description="Why it is uninspected")
+    length_known: bool
+    across_from_mm: Rounded | None = Field(description="The width vouched for")
+    across_to_mm: Rounded | None
+    started: datetime
+    ended: datetime
+    frames: int
+    mesh: MeshMeasurement | None = Field(description="The mean over those frames")
+
+    @classmethod
+    def of(cls, row: RowMapping) -> Self:
+        return cls.model_validate(dict(row) | {"inspected": row["reason"] is None, "mesh": mesh_from(row)})
+
+
+class StretchQuery(Paging):
+    inspected: bool | None = Field(None, description="Only inspected, or only uninspected, stretches")
+
+
+@router.get("/rolls")
+def list_rolls(store: TheStore, paging: Annotated[Paging, Query()]) -> Page[Roll]:
+    """Newest first, so the open roll leads."""
+    with store.database.read() as connection:
+        return turn_page(paging, partial(rolls.page, connection), ROLL_KEY, itemgetter("id"), Roll.of)
+
+
+@router.post("/rolls", status_code=201)
+def open_roll(request: Request, store: TheStore, line: TheLine, roll: NewRoll | None = None) -> Roll:
+    """Closes the open roll and opens a new one."""
+    with request.app.state.roll_lock:
+        roll_id = line.switch_roll(RollDetails(**roll.model_dump()) if roll else RollDetails())
+    return get_roll(store, roll_id)
+
+
+@router.get("/rolls/{roll_id}")
+def get_roll(store: TheStore, roll_id: Serial) -> Roll:
+    with store.database.read() as connection:
+        return Roll.of(find_roll(connection, roll_id))
+
+
+@router.post("/rolls/{roll_id}/close")
+def close_roll(request: Request, store: TheStore, line: TheLine, roll_id: Serial) -> Roll:
+    """An unnamed roll opens in its place. Closing a closed roll changes nothing."""
+    with request.app.state.roll_lock:
+        if get_roll(store, roll_id).closed is None:
+            line.switch_roll(RollDetails())
+    return get_roll(store, roll_id)
+
+
+@router.get("/rolls/{roll_id}/stretches")
+def list_stretches(
+    store: TheStore, roll_id: Serial, query: Annotated[StretchQuery, Query()]
+) -> Page[Stretch]:
+    """In order along the roll: measurements where it was inspected, the reason where it was not."""
+    with store.database.read() as connection:
+        find_roll(connection, roll_id)
+        fetch = partial(rolls.stretch_page, connection, roll_id, query.inspected)
+        return turn_page(query, fetch, STRETCH_KEY, itemgetter("along_from_mm", "id"), Stretch.of)
+
+
+def find_roll(connection: Connection, roll_id: int) -> RowMapping:
+    if row := rolls.find(connection, roll_id):
+        return row
+    raise HTTPException(404, f"there is no roll {roll_id}")

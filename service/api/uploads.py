@@ -1,0 +1,74 @@
+"""Inspects an uploaded image with the running recipe."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from tempfile import SpooledTemporaryFile
+from typing import Annotated, BinaryIO, cast
+
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
+
+from acquisition.images import decode_image
+from service.api.inputs import Strict, TheLine
+from service.image_result import ImageResult
+from service.live import Line
+
+MAX_BYTES = 64 << 20
+MAX_WAITING = 32
+SPOOL_BYTES = 1 << 20  # a larger upload waits on disk
+UNNAMED = "upload"
+
+_BINARY = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+_BODY = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}}
+
+router = APIRouter(tags=["line"])
+
+
+@dataclass
+class Turns:
+    """Uploads are decoded and inspected one at a time, since they share the line's cores."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    waiting: int = 0
+
+
+@router.post("/inspect", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
+async def inspect_image(request: Request, line: TheLine, _: Annotated[Strict, Query()]) -> ImageResult:
+    """A PNG, BMP, TIFF or JPEG of up to 64 MiB, as the form field `file` or as the body. Records nothing."""
+    turns: Turns = request.app.state.uploads
+    if turns.waiting >= MAX_WAITING:
+        raise HTTPException(429, f"{MAX_WAITING} uploads are already waiting", {"retry-after": "1"})
+    turns.waiting += 1
+    try:
+        async with _receive(request) as upload, turns.lock:
+            return await run_in_threadpool(_inspect, line, upload)
+    except ClientDisconnect:
+        raise HTTPException(400, "the upload was broken off") from None
+    finally:
+        turns.waiting -= 1
+
+
+@asynccontextmanager
+async def _receive(request: Request) -> AsyncIterator[UploadFile]:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        async with request.form(max_files=1, max_fields=8) as form:
+            upload = form.get("file")
+            if not isinstance(upload, UploadFile):
+                raise HTTPException(422, "send the image as the form field 'file': curl -F file=@image.png")
+            yield upload
+        return
+    with SpooledTemporaryFile(SPOOL_BYTES) as file:
+        upload = UploadFile(cast(BinaryIO, file))
+        async for chunk in request.stream():
+            await upload.write(chunk)
+        yield upload
+
+
+def _inspect(line: Line, upload: UploadFile) -> ImageResult:
+    name = (upload.filename or UNNAMED).encode(errors="backslashreplace").decode()
+    return ImageResult.of(name, line.inspect(decode_image(upload.file, name)))

@@ -1,0 +1,119 @@
+"""`wiresight inspect`: verdicts for image files."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from models.findings import Pixels
+    from service.image_result import ImageResult
+
+ALL_PASS, NOT_ALL_PASS, TROUBLE = 0, 1, 2
+COLOURS = {"pass": "green", "fail": "red", "uninspectable": "yellow"}
+
+
+def inspect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images, or folders of images.")
+    ],
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The product's recipe; 10-mesh by default.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each image.")] = False,
+    provider: Annotated[str, typer.Option(help="Where the nets run: auto, cpu, cuda or tensorrt.")] = "auto",
+) -> None:
+    """Inspect images. Exit 0: all pass; 1: some do not; 2: bad usage or an unreadable file."""
+    from acquisition.images import ImageError, printable
+    from models.bundle import BundleError
+    from models.cascade import Cascade
+    from models.recipe import load_recipe
+    from models.sessions import InferenceError
+    from models.toml_file import ConfigError
+    from service.image_result import ImageResult
+
+    files, exit_code = _gather(paths)
+    try:
+        with closing(Cascade(load_recipe(recipe), provider)) as cascade:
+            for warning in cascade.warnings:
+                _tell(f"warning: {warning}")
+            for path, decoding in _decode_ahead(files):
+                try:
+                    result = ImageResult.of(printable(path), cascade.inspect(decoding.result()))
+                except ImageError as error:
+                    _tell(f"error: {error}")
+                    exit_code = TROUBLE
+                    continue
+                typer.echo(_json(result) if as_json else _words(result))
+                exit_code = max(exit_code, ALL_PASS if result.verdict == "pass" else NOT_ALL_PASS)
+    except (BundleError, ConfigError, InferenceError) as error:
+        _tell(f"error: {error}")
+        exit_code = TROUBLE
+    raise typer.Exit(exit_code)
+
+
+def _gather(paths: list[Path]) -> tuple[list[Path], int]:
+    from acquisition.images import ImageError, printable, require_images
+
+    files, exit_code = [], ALL_PASS
+    for path in paths:
+        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+            files.append(path)
+            continue
+        try:
+            files += require_images(path)
+        except ImageError as error:
+            _tell(f"error: {error}")
+            exit_code = TROUBLE
+        else:
+            if any(inner.is_dir() and inner not in paths for inner in path.glob("[!.]*")):
+                _tell(f"warning: {printable(path)}: its subfolders are not inspected; name them too")
+    return files, exit_code
+
+
+def _decode_ahead(files: list[Path]) -> Iterator[tuple[Path, "Future[Pixels]"]]:
+    """Each file is decoded while the one before it is inspected."""
+    from acquisition.images import read_image
+
+    with ThreadPoolExecutor(1) as pool:
+        started = ((path, pool.submit(read_image, path)) for path in files)
+        for current, _ in pairwise(chain(started, [None])):
+            assert current
+            yield current
+
+
+def _json(result: "ImageResult") -> str:
+    """ASCII, so that the line is the same in any locale."""
+    return json.dumps(result.model_dump(mode="json", by_alias=True))
+
+
+def _words(result: "ImageResult") -> str:
+    verdict = typer.style(result.verdict.upper(), fg=COLOURS[result.verdict], bold=True)
+    facts = [result.reason] if result.reason else []
+    if mesh := result.mesh:
+        facts.append(f"pitch {mesh.warp_pitch_mm:.3f} x {mesh.weft_pitch_mm:.3f} mm")
+        facts.append(f"aperture {mesh.warp_aperture_mm:.3f} x {mesh.weft_aperture_mm:.3f} mm")
+    lines = [f"{verdict}  {_inert(result.source)}  {', '.join(facts)}".rstrip()]
+    for defect in result.defects:
+        x0, y0, x1, y1 = defect.box_px
+        notes = [f"{defect.label} at x {x0}-{x1}, y {y0}-{y1} px", defect.detail]
+        if defect.needs_review:
+            notes.append(f"needs review (gauge: {defect.gauge_label}, classifier: {defect.net_label})")
+        lines.append(f"      {'; '.join(filter(None, notes))}")
+    return "\n".join(lines)
+
+
+def _tell(message: str) -> None:
+    typer.echo("\n".join(map(_inert, message.split("\n"))), err=True)
+
+
+def _inert(text: str) -> str:
+    """A file name may hold line breaks and terminal escapes."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\x{ord(control[0]):02x}", text)

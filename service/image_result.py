@@ -1,0 +1,43 @@
+"""One image's result as JSON, the same from the command line and from the API."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from models.findings import Box, Inspection, MeshMeasurement, Verdict
+
+Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 4), return_type=float)]
+
+
+class ImageDefect(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    label: str = Field(serialization_alias="class")
+    confidence: Rounded
+    box_px: Box = Field(description="x0, y0, x1, y1 in the upright image; the far edges are exclusive")
+    gauge_label: str | None
+    net_label: str | None
+    needs_review: bool = Field(description="The gauge and the classifier disagree")
+    detail: str | None = Field(description="The measurement that was out of tolerance")
+
+
+class ImageResult(BaseModel):
+    source: str
+    verdict: Verdict
+    reason: str | None = Field(description="Why the image is uninspectable")
+    score: Rounded = Field(description="Grows with how abnormal the image is; 1 is the limit")
+    elapsed_ms: Rounded = Field(description="Leaves out decoding")
+    mesh: MeshMeasurement | None
+    defects: list[ImageDefect]
+
+    @classmethod
+    def of(cls, source: str, inspection: Inspection) -> Self:
+        return cls(
+            source=source,
+            verdict=inspection.verdict,
+            reason=inspection.reason,
+            score=inspection.score,
+            elapsed_ms=inspection.elapsed_ms,
+            mesh=inspection.mesh,
+            defects=[ImageDefect.model_validate(finding) for finding in inspection.findings],
+        )
