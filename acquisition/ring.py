@@ -114,8 +114,10 @@ class FrameRing:
         control["taken"] += 1
         record = self._data[start:stop]
         record.flags.writeable = False
-        frame: Frame
-        frame, shape = pickle.loads(record[-int(record[:8].view("u8")[0]) :].data)
+        label: tuple[Frame, tuple[int, ...] | None] = pickle.loads(
+            record[-int(record[:8].view("u8")[0]) :].data
+        )
+        frame, shape = label
         return dataclasses.replace(frame, pixels=_pixels(record, shape)) if shape else frame
 
     def close(self) -> None:

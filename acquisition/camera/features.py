@@ -50,13 +50,15 @@ class Features:
         if not self.has(name):
             raise SourceError(f"{setting}: this camera has no {name}")
         node = self._node_map.get_node(name)
+        if isinstance(node, genapi.IInteger) and isinstance(value, float):
+            value = round(value)  # some makers count exposure and gain in whole units
         if node.value == value:
             return
         if not genapi.is_writable(node):
             raise SourceError(f"{setting}: this camera's {name} is fixed at {node.value}")
         try:
             node.value = value
-        except GENICAM_ERRORS as error:
+        except (OverflowError, *GENICAM_ERRORS) as error:
             raise SourceError(
                 f"{setting}: the camera refuses {name} = {value}; it allows {_allowed(node)}"
             ) from error

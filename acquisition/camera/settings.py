@@ -19,7 +19,7 @@ class CameraSettings(BaseModel):
     pixel_format: Literal["Mono8", "Mono12"] = "Mono8"
     packet_bytes: PositiveInt | None = None
     throughput_bytes_per_s: PositiveInt | None = None
-    buffers: int = Field(32, ge=3, le=1024)
+    buffers: int = Field(26, ge=3, le=1024)  # half a second at 49.5 frames/s
 
     @model_validator(mode="after")
     def _fps_suits_trigger(self) -> Self:

@@ -4,6 +4,7 @@ Give it a process of its own, and restart that process after a `SourceError`: a 
 the GIL for seconds, and producers leak over reconnects.
 """
 
+import ctypes
 import time
 from contextlib import suppress
 
@@ -26,6 +27,7 @@ _ANY_CAMERA_FPS = 5000.0  # stands in where a camera states no limit
 class GenicamSource:
     def __init__(self, settings: CameraSettings) -> None:
         self._harvester = Harvester()
+        self._unreachable = False
         try:
             self._open(settings)
         except SourceError:
@@ -41,7 +43,7 @@ class GenicamSource:
         camera = Features(acquirer.remote_device.node_map)
         configure(camera, Features(acquirer.data_streams[0].node_map), settings)
         answer_s = ANSWER_S + (camera.get(camera.first(*EXPOSURE)) or 0) / 1e6
-        self._stream = Stream(acquirer, settings.pixel_format)
+        self._stream = Stream(acquirer, camera)
         self._health = Health(acquirer, settings, answer_s)
         self._numbering = Numbering(camera.get("AcquisitionFrameRateLimit") or _ANY_CAMERA_FPS)
         self._trigger: SoftwareTrigger | None = None
@@ -58,15 +60,28 @@ class GenicamSource:
                 self._health.started()
             return self._next_frame(time.monotonic() + timeout_s)
         except GENICAM_ERRORS as error:
+            self._unreachable = True
             raise SourceError(f"the camera does not answer; check its power and cable ({error})") from error
 
     def close(self) -> None:
+        if self._unreachable:
+            self._abandon()
+            return
         for acquirer in self._harvester.image_acquirers:
             for step in acquirer.stop, acquirer.destroy:
                 with suppress(*GENICAM_ERRORS):  # a dead camera makes each step raise
                     step()
         with suppress(*GENICAM_ERRORS):
             self._harvester.reset()
+
+    def _abandon(self) -> None:
+        """Taking leave of a dead camera waits out one timeout after another, which would delay the restart.
+
+        Finalizers and destructors would do so at exit, so they are disarmed and the objects leaked.
+        """
+        self._acquirer._finalizer.detach()
+        self._harvester._finalizer.detach()
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def _next_frame(self, deadline_s: float) -> Frame | None:
         while True:

@@ -61,6 +61,10 @@ class Mako:
     def plug(self, connected):
         self.connected = connected
 
+    def miss_heartbeat(self):
+        with self.lock:
+            self.write(layout.CONTROL_PRIVILEGE, 0)
+
     def reboot(self):
         with self.lock:
             self.registers = layout.Registers(SERIAL)

@@ -295,17 +295,17 @@ static uint64_t ticks_of(ArvBuffer *frame) {
 }
 
 Status DSGetBufferInfo(Handle stream, Buffer *buffer, int32_t what, REPLY_PARAMETERS) {
-    enum { BASE, SIZE, USER_DATA, TIMESTAMP, IS_INCOMPLETE = 7, WIDTH = 10, HEIGHT, X_PADDING = 14, FRAME_ID = 16 };
+    enum { BASE, SIZE, USER_DATA, TIMESTAMP, IS_INCOMPLETE = 7, SIZE_FILLED = 9, FRAME_ID = 16 };
     ArvBuffer *frame = buffer->frame;
+    size_t filled;
+    arv_buffer_get_data(frame, &filled);
     switch (what) {
     case BASE: return as_pointer(REPLY, buffer->memory);
     case SIZE: return as_size(REPLY, buffer->size);
     case USER_DATA: return as_pointer(REPLY, buffer->user_data);
     case TIMESTAMP: return as_uint64(REPLY, ticks_of(frame));
     case IS_INCOMPLETE: return as_flag(REPLY, arv_buffer_get_status(frame) != ARV_BUFFER_STATUS_SUCCESS);
-    case WIDTH: return as_size(REPLY, arv_buffer_get_image_width(frame));
-    case HEIGHT: return as_size(REPLY, arv_buffer_get_image_height(frame));
-    case X_PADDING: return as_size(REPLY, 0);
+    case SIZE_FILLED: return as_size(REPLY, filled);
     case FRAME_ID: return as_uint64(REPLY, arv_buffer_get_frame_id(frame));
     default: return unsupported();
     }
@@ -359,3 +359,8 @@ UNSUPPORTED(DSGetBufferChunkData)
 UNSUPPORTED(DSGetBufferPartInfo)
 UNSUPPORTED(DSGetNumBufferParts)
 UNSUPPORTED(EventGetDataInfo)
+UNSUPPORTED(DSAnnounceCompositeBuffer)
+UNSUPPORTED(DSGetNumFlows)
+UNSUPPORTED(DSGetFlowInfo)
+UNSUPPORTED(DSGetNumBufferSegments)
+UNSUPPORTED(DSGetBufferSegmentInfo)

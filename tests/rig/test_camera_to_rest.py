@@ -21,7 +21,7 @@ def eventually(service, path, reached):
 
 
 @isolated
-def test_pulses_become_defects_and_lost_frames_an_uninspected_stretch():
+def test_pulses_become_defects_losses_are_booked_and_a_dead_camera_comes_back():
     with running_station(ROLL, 500, MM_PER_FRAME, first_block_id=65530) as (mako, service):
         mako.spoil(*["sent"] * 11, *["lost"] * 6, "torn")
         mako.pulse(20, 0.1)
@@ -41,8 +41,10 @@ def test_pulses_become_defects_and_lost_frames_an_uninspected_stretch():
             centre_mm = sum(truth.along_mm) / 2, sum(truth.across_mm) / 2
             assert (defect["along_mm"], defect["across_mm"]) == pytest.approx(centre_mm, abs=3)
 
+        mako.plug(False)
+        assert "does not answer" in service.wait_for(lambda status: status["state"] == "fault")["reason"]
         mako.reboot()
-        assert "rebooted" in service.wait_for(lambda status: status["state"] == "fault")["reason"]
+        mako.plug(True)
         service.wait_for(lambda _: mako.state()["acquiring"])
         mako.pulse(2, 0.1)
         assert settled(service, 15)["state"] in ("inspecting", "idle")

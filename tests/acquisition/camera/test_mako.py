@@ -152,22 +152,22 @@ def test_packets_larger_than_the_mtu_are_explained():
 
 
 @isolated
-def test_a_reboot_is_noticed_and_reopening_restores_the_settings():
+def test_a_reboot_or_a_missed_heartbeat_is_noticed_and_reopening_mends_it():
     with emulated_mako() as mako:
-        with started() as source:
-            mako.reboot()
-            with pytest.raises(SourceError, match="rebooted"):
-                source.read(PATIENCE_S)
-        with started() as source:
-            mako.pulse()
-            assert shows(source.read(PATIENCE_S), 0)
+        for n, mishap in enumerate([mako.reboot, mako.miss_heartbeat]):
+            with started() as source:
+                mako.pulse()
+                assert shows(source.read(PATIENCE_S), n)
+                mishap()
+                with pytest.raises(SourceError, match="rebooted or dropped the connection"):
+                    source.read(PATIENCE_S)
 
 
 @isolated
-def test_a_dead_camera_is_not_mistaken_for_a_standstill():
-    with emulated_mako() as mako, started() as source:
-        mako.plug(False)
-        with pytest.raises(SourceError, match="does not answer"):
+def test_a_self_timed_camera_whose_frames_never_arrive_is_a_failure():
+    with emulated_mako() as mako, started(trigger="fixed", fps=20) as source:
+        mako.spoil(*["lost"] * 1000)
+        with pytest.raises(SourceError, match="no frames arrive"):
             source.read(PATIENCE_S)
 
 
