@@ -14,6 +14,7 @@ from acquisition.depth import to_8_bits
 
 MAX_PIXELS = 100_000_000
 MAX_PREVIEWS = 16
+JPEG_END = b"\xff\xd9"
 FORMATS = ("PNG", "BMP", "TIFF", "JPEG")
 SUFFIXES = {".png", ".bmp", ".dib", ".tif", ".tiff", ".jpg", ".jpeg", ".jpe", ".jfif"}
 # Listed too, so that a picture we cannot read is an error and is not passed over like a stray file.
@@ -64,6 +65,9 @@ def decode_image(file: BinaryIO, name: str) -> NDArray[np.uint8]:
         image = Image.open(file, formats=FORMATS)
         if refusal := _refusal(image):
             raise ImageError(f"{name}: {refusal}")
+        # A copy that broke off often ends in zeros, which would decode. The header has been read by now.
+        if image.format == "JPEG" and JPEG_END not in file.read():
+            raise EOFError("no end marker")
         image.verify()  # decoding alone skips a PNG's checksums; an image is spent once verified
         return _grey(Image.open(file, formats=FORMATS), file)
     except ImageError:

@@ -1,12 +1,22 @@
 """One image's result as JSON, the same from the command line and from the API."""
 
+from dataclasses import asdict, replace
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer
 
 from models.findings import Box, Inspection, MeshMeasurement, Verdict
 
-Rounded = Annotated[float, PlainSerializer(lambda value: round(value, 4), return_type=float)]
+DECIMALS = 4
+
+
+def _round_mesh(mesh: MeshMeasurement) -> MeshMeasurement:
+    figures = {name: value for name, value in asdict(mesh).items() if name.endswith(("_mm", "_deg"))}
+    return replace(mesh, **{name: round(value, DECIMALS) for name, value in figures.items()})
+
+
+Rounded = Annotated[float, PlainSerializer(lambda value: round(value, DECIMALS), return_type=float)]
+RoundedMesh = Annotated[MeshMeasurement, AfterValidator(_round_mesh)]
 
 
 class ImageDefect(BaseModel):
@@ -27,7 +37,7 @@ class ImageResult(BaseModel):
     reason: str | None = Field(description="Why the image is uninspectable")
     score: Rounded = Field(description="Grows with how abnormal the image is; 1 is the limit")
     elapsed_ms: Rounded = Field(description="Leaves out decoding")
-    mesh: MeshMeasurement | None
+    mesh: RoundedMesh | None
     defects: list[ImageDefect]
 
     @classmethod

@@ -9,10 +9,9 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
 from sqlalchemy import Connection, RowMapping
 
-from models.findings import MeshMeasurement
 from service.api.inputs import Name, Serial, Strict, TheLine, TheStore
 from service.api.paging import Page, Paging, turn_page
-from service.image_result import Rounded
+from service.image_result import Rounded, RoundedMesh
 from service.records import RollDetails
 from service.store import rolls
 from service.store.books import mesh_from
@@ -67,7 +66,7 @@ class Stretch(BaseModel):
     started: datetime
     ended: datetime
     frames: int
-    mesh: MeshMeasurement | None = Field(description="The mean over those frames")
+    mesh: RoundedMesh | None = Field(description="The mean over those frames")
 
     @classmethod
     def of(cls, row: RowMapping) -> Self:

@@ -24,8 +24,8 @@ COLUMNS = (
     *("recipe", "recipe_version", "model_version", "decision", "note", "reviewer", "reviewed_utc"),
 )
 FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")  # full-width signs start one too
-# Text that Excel would turn into another value: 007, 3-4, 1E5, a long serial number.
-MISREAD = re.compile(r"0\d+|\d{12,}|\d+(\.\d+)?[Ee][-+]?\d+|\d+([-/:]\d+){1,2}")
+# Text that Excel would turn into another value: 007, 1.10, 3-4, 1E5, a long serial number.
+MISREAD = re.compile(r"0\d+|\d+\.\d*0|\d{12,}|\d+(\.\d+)?[Ee][-+]?\d+|\d+([-/:]\d+){1,2}")
 
 router = APIRouter(tags=["defects"])
 

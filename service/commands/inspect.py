@@ -32,30 +32,23 @@ def inspect(
 ) -> None:
     """Inspect images. Exit 0: all pass; 1: some do not; 2: bad usage or an unreadable file."""
     from acquisition.images import ImageError, printable
-    from models.bundle import BundleError
     from models.cascade import Cascade
     from models.recipe import load_recipe
-    from models.sessions import InferenceError
-    from models.toml_file import ConfigError
     from service.image_result import ImageResult
 
     files, exit_code = _gather(paths)
-    try:
-        with closing(Cascade(load_recipe(recipe), provider)) as cascade:
-            for warning in cascade.warnings:
-                _tell(f"warning: {warning}")
-            for path, decoding in _decode_ahead(files):
-                try:
-                    result = ImageResult.of(printable(path), cascade.inspect(decoding.result()))
-                except ImageError as error:
-                    _tell(f"error: {error}")
-                    exit_code = TROUBLE
-                    continue
-                typer.echo(_json(result) if as_json else _words(result))
-                exit_code = max(exit_code, ALL_PASS if result.verdict == "pass" else NOT_ALL_PASS)
-    except (BundleError, ConfigError, InferenceError) as error:
-        _tell(f"error: {error}")
-        exit_code = TROUBLE
+    with closing(Cascade(load_recipe(recipe), provider)) as cascade:
+        for warning in cascade.warnings:
+            _tell(f"warning: {warning}")
+        for path, decoding in _decode_ahead(files):
+            try:
+                result = ImageResult.of(printable(path), cascade.inspect(decoding.result()))
+            except ImageError as error:
+                _tell(f"error: {error}")
+                exit_code = TROUBLE
+                continue
+            typer.echo(_json(result) if as_json else _words(result))
+            exit_code = max(exit_code, ALL_PASS if result.verdict == "pass" else NOT_ALL_PASS)
     raise typer.Exit(exit_code)
 
 
@@ -111,7 +104,7 @@ def _words(result: "ImageResult") -> str:
 
 
 def _tell(message: str) -> None:
-    typer.echo("\n".join(map(_inert, message.split("\n"))), err=True)
+    typer.echo(_inert(message), err=True)
 
 
 def _inert(text: str) -> str:

@@ -13,7 +13,7 @@ from service.records import Evidence
 from service.store.database import StoreError
 
 Part = Literal["jpg", "png"]  # the picture, the mask
-JPEG_QUALITY = 95  # a lossless picture costs about ten times the CPU, which the line shares
+JPEG_QUALITY = 95  # a lossless picture costs several times the CPU, which the line shares
 
 log = logging.getLogger(__name__)
 

@@ -128,6 +128,13 @@ def test_a_cut_file_is_named(share):
             decoded(data[: int(len(data) * share)])
 
 
+def test_a_copy_that_ends_in_zeros_is_damaged():
+    for data in (FILES[0], FILES[3]):
+        with pytest.raises(ImageError, match="damaged"):
+            decoded(data[: len(data) // 2].ljust(len(data) * 4, b"\0"))
+        assert np.array_equal(decoded(data + bytes(100)), decoded(data))
+
+
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=200)
 @given(st.sampled_from(FILES), st.integers(-200, 200), st.integers(1, 255))

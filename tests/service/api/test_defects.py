@@ -156,7 +156,19 @@ def test_the_sheet_is_whole_and_fit_for_excel(client, store, monkeypatch):
 
 
 def test_notes_stay_text_in_the_sheet(client):
-    guarded = ["=1+1", "+x", "-2", "@SUM(A1)", " =1", "\t=1", "007", "3-4", "1E5", "123456789012345678"]
+    guarded = [
+        "=1+1",
+        "+x",
+        "-2",
+        "@SUM(A1)",
+        " =1",
+        "\t=1",
+        "007",
+        "1.10",
+        "3-4",
+        "1E5",
+        "123456789012345678",
+    ]
     for note in [*guarded, '破洞, "large"\r\nsecond line', "a=b", "42"]:
         client.post("/defects/d0/reviews", json={"decision": "confirm", "note": note})
         assert sheet(client)[0]["note"] == (f"'{note}" if note in guarded else note)
