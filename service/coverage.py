@@ -127,8 +127,15 @@ class Coverage:
         """The stretches that are new or changed since the last call, and the ids of those that are gone."""
         stretches = tuple(
             Stretch(
-                *(p.id, (p.start_mm, p.end_mm), p.started, p.ended),
-                *(p.reason, p.across_mm, p.length_known, p.frames, p.mesh),
+                p.id,
+                (p.start_mm, p.end_mm),
+                p.started,
+                p.ended,
+                p.reason,
+                p.across_mm,
+                p.length_known,
+                p.frames,
+                p.mesh,
             )
             for p in self._changed.values()
         )

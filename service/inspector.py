@@ -94,8 +94,8 @@ class Inspector:
 
     def _new_odometer(self) -> Odometer:
         position, recipe = self._station.position, self._recipe
-        if isinstance(position, Trigger):
-            return Encoder(position.mm_per_frame, recipe.mm_per_px, self._view_mm)
+        if position is None or isinstance(position, Trigger):
+            return Encoder(position.mm_per_frame if position else None, recipe.mm_per_px, self._view_mm)
         if isinstance(position, Speed):
             return SetSpeed(position.m_per_min * MM_PER_S)
         pitch_mm = recipe.mesh.weft_pitch_mm if recipe.mesh else None

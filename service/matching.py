@@ -83,17 +83,27 @@ class Rules:
             self.likeness(view, track) >= 0.5
             or self.was_part(track, view)
             or self.is_part(view, track)
+            or self.is_stub(view, track)
             or (lane >= 0.3 and self._continues(view, track))
         )
 
     def was_part(self, track: Track, view: View) -> bool:
         """All that was ever seen of the track is a cut piece of what the view shows."""
-        return not track.clarity and self._inside(track.area, view.area)
+        stub = self._stub(track.area, view.area) and self._continues(view, track)
+        return not track.clarity and (stub or self._inside(track.area, view.area))
 
     def is_part(self, view: View, track: Track) -> bool:
         """The view is a piece of the track: one of its class, or a cut one of any class."""
         doubtful = not view.clarity or view.finding.label == track.label
         return doubtful and self._inside(view.area, track.area)
+
+    def is_stub(self, view: View, track: Track) -> bool:
+        """The view shows the track's last few millimetres, too few to tell their class."""
+        return self._stub(view.area, track.area) and self._continues(view, track)
+
+    def _stub(self, inner: Area, outer: Area) -> bool:
+        in_lane = outer.left - self.slack_mm <= inner.left and inner.right <= outer.right + self.slack_mm
+        return in_lane and inner.length <= min(self.border_mm, outer.length)
 
     def _inside(self, inner: Area, outer: Area) -> bool:
         return outer.holds(inner, self.border_mm) and 2 * outer.shared(inner).size >= inner.size

@@ -22,7 +22,7 @@ MIN_MATCH = 0.5  # correlation
 ALIAS_RATIO = (
     2.5  # a distant match whose mismatch is this many times smaller shows that the line was too fast
 )
-MISMATCH_FLOOR = 0.001  # below this, mismatches differ by rounding alone
+MISMATCH_FLOOR = 0.002  # below this, mismatches differ by rounding alone
 
 Lanes = NDArray[np.float32]
 
@@ -71,12 +71,13 @@ class ImageMotion:
         high = min(2 * third - 1, round(third + self._shift_px + pitch_px / 2))
         peak = low + int(match[low : high + 1].argmax())
         row, height = _summit(match, peak)
-        _, best = _summit(match, 1 + int(match[1:-1].argmax()))
+        peaks = 1 + np.flatnonzero((match[1:-1] > match[:-2]) & (match[1:-1] >= match[2:]))
+        best = max((_summit(match, other)[1] for other in peaks.tolist()), default=height)
         if peak in (low, high) or height < MIN_MATCH:
             return None
         if 1 - height > ALIAS_RATIO * max(1 - best, MISMATCH_FLOOR):
             return None
-        return row - third
+        return float(row - third)
 
 
 def _lanes(pixels: Pixels) -> Lanes:

@@ -50,7 +50,7 @@ class Simulator(Section):
 
 class Trigger(Section):
     kind: Literal["trigger"]
-    mm_per_frame: float | None = Field(None, ge=0.001, le=100_000, strict=True)
+    mm_per_frame: float = Field(ge=0.001, le=100_000, strict=True)
 
 
 class Speed(Section):
@@ -65,7 +65,7 @@ class Image(Section):
 
 class Calibration(Section):
     mm_per_px: Positive
-    date: datetime.date
+    date: datetime.date = Field(strict=True)
 
 
 class Api(Section):
@@ -93,7 +93,7 @@ class Station(Section):
     provider: Literal["auto", "cuda", "tensorrt", "cpu"] = "auto"
     mesh_moves: Literal["up", "down", "left", "right"] = "up"  # in the image
     source: Folder | Camera | Simulator = Field(discriminator="kind")
-    position: Trigger | Speed | Image = Field(Trigger(kind="trigger"), discriminator="kind")
+    position: Annotated[Trigger | Speed | Image, Field(discriminator="kind")] | None = None
     calibration: Calibration | None = None
     api: Api = Api()
 
@@ -123,6 +123,8 @@ class Station(Section):
             ("position", ("trigger", "speed", "image")),
         ):
             table = values.get(name)
+            if isinstance(table, str):
+                raise ValueError(f'{name} is a section: write [{name}], and under it kind = "{table}"')
             if isinstance(table, dict) and table.get("kind") not in kinds:
                 problem = f"= {table['kind']!r} is unknown" if "kind" in table else "is missing"
                 raise ValueError(
@@ -132,8 +134,7 @@ class Station(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        counted = isinstance(self.position, Trigger) and self.position.mm_per_frame is None
-        if counted and isinstance(self.source, Camera):
+        if self.position is None and isinstance(self.source, Camera):
             raise ValueError(
                 'a camera needs [position]: kind = "trigger" with mm_per_frame, '
                 'kind = "speed" with m_per_min, or kind = "image"'

@@ -40,7 +40,7 @@ class Tracker:
         for number, view in enumerate(views):
             track = paired.get(number)
             if track is None:
-                if any(_explains(other.survivor, view, rules) for other in nearby[number]):
+                if any(_adds_nothing(view, other.survivor, rules) for other in nearby[number]):
                     continue
                 track = Track(view, view.area, view.cut_start, view.cut_end, now, now, approximate)
                 self._take_picture(track, view, pixels)
@@ -143,17 +143,22 @@ def _pair(views: list[View], nearby: list[list[Track]], rules: Rules) -> dict[in
     paired: dict[int, Track] = {}
     taken: set[Track] = set()
     for _, _, number, track in sorted(offers, key=lambda offer: offer[:2], reverse=True):
-        if number not in paired and track not in taken and not _explains(track, views[number], rules, True):
+        if number not in paired and track not in taken and not _mistyped(views[number], track, rules):
             paired[number] = track
             taken.add(track)
     return paired
 
 
-def _explains(track: Track, view: View, rules: Rules, foreign: bool = False) -> bool:
-    """The view is a piece of a defect that is already better known, and adds nothing to it."""
-    if view.finding.label == track.label:
-        return not foreign and rules.is_part(view, track)
-    return bool(track.clarity) and rules.is_part(view, track)
+def _mistyped(view: View, track: Track, rules: Rules) -> bool:
+    """The view is a cut piece, under another class, of a defect that was seen whole."""
+    return view.finding.label != track.label and track.clarity > 0 and rules.is_part(view, track)
+
+
+def _adds_nothing(view: View, track: Track, rules: Rules) -> bool:
+    """For a view that is left over once each track has its own."""
+    telling = view.finding.label != track.label and view.area.length > rules.border_mm
+    piece = rules.is_part(view, track) and (track.clarity > 0 or not telling)
+    return piece or rules.is_stub(view, track)
 
 
 def _cells(area: Area) -> tuple[range, range]:
