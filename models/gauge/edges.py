@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.findings import Pixels
 from models.gauge.lattice import Lattice
 from models.gauge.light import shows_background
 from models.gauge.wires import Floats
@@ -17,33 +18,35 @@ class Edge:
 
 def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     """The left (`outward` = -1) or right (+1) edge: the warp ends there, and so does the weft."""
-    warp, wires = lattice.warp, lattice.warp.wires
-    width = wires.size[0]
-    u, v = wires.u[warp.linked], wires.v[warp.linked]
-    outermost = outward * np.sort(outward * warp.straighten(u, v))[-3]  # two strays may be dust
+    warp, wires, weft_pitch = lattice.warp, lattice.warp.wires, lattice.weft.pitch
+    width, height = wires.size
+    lines = outward * warp.straighten(wires.u[warp.linked], wires.v[warp.linked])
+    outermost = outward * np.partition(lines, -3)[-3]  # two strays may be dust
     x = np.full_like(wires.strip_v, width / 2)
     for _ in range(4):
         x += outermost - warp.straighten(x, wires.strip_v)
-    beyond = (x if outward < 0 else width - x) > 1.1 * warp.pitch
-    if not beyond.any() or _weft_reaches_side(lattice, outward, x, wires.strip_v[beyond]):
+    beyond = wires.strip_v[(x if outward < 0 else width - x) > 1.08 * warp.pitch + warp.blind_border]
+    if not len(beyond):
         return None
+    y = np.arange(max(int(beyond[0] - 1.5 * weft_pitch), 0), min(int(beyond[-1] + 1.5 * weft_pitch), height))
+    edge_x = np.interp(y, wires.strip_v, x)
 
-    rows = wires.strip_v[beyond, None].astype(int) + np.arange(-2, 2) * int(lattice.weft.pitch / 8)
-    steps = np.arange(0.4 * warp.pitch, 5 * warp.pitch)
+    def band(start_x: Floats, direction: int, pitches: float, row_step: int = 1) -> Pixels:
+        columns = start_x[::row_step, None] + direction * np.arange(0, pitches * warp.pitch, row_step)
+        return warp.image[y[::row_step, None], columns.astype(int).clip(0, width - 1)]
 
-    def band(direction: int) -> np.ndarray:
-        ys, xs = np.broadcast_arrays(rows[..., None], (x[beyond, None, None] + direction * steps).astype(int))
-        in_view = (xs >= 0) & (xs < width)
-        return warp.image[ys[in_view], xs[in_view]]
+    def weft_contrast(greys: Pixels) -> float:
+        """Only what repeats a pitch later counts, so neither noise nor uneven light does."""
+        rows, lag = greys.mean(axis=1), round(weft_pitch)
+        steps = rows[lag // 2 :] - rows[: -(lag // 2)]
+        return float(np.sqrt(max(steps[lag:] @ steps[:-lag], 0)))
 
-    return Edge(x, covered=not shows_background(band(outward), band(-outward), lattice.bright))
+    side = np.full(len(y), 0 if outward < 0 else width - 1)
+    inside = band(edge_x - outward * 2.3 * warp.pitch, -outward, 0.4)
+    if weft_contrast(band(side, -outward, 0.4)) > 0.35 * weft_contrast(inside):
+        return None  # the weft runs on to the side of the view, so warp wires are missing there
 
-
-def _weft_reaches_side(lattice: Lattice, outward: int, x: Floats, open_y: Floats) -> bool:
-    """Then warp wires are missing there, and it is no edge."""
-    wefts, pitch = lattice.weft.wires, lattice.weft.pitch
-    rows = (wefts.u > open_y.min() - pitch) & (wefts.u < open_y.max() + pitch)
-    at_side = wefts.strip == (0 if outward < 0 else len(wefts.strip_v) - 1)
-    inside = wefts.strip_at(x[[len(x) // 2]] - outward * 3 * lattice.warp.pitch)[0]
-    beside = np.abs(wefts.strip - inside) <= 2
-    return bool(wefts.height[rows & at_side].sum() > 0.55 * wefts.height[rows & beside].sum() / 5)
+    pitches = min(np.abs(side - edge_x).mean() / warp.pitch - 0.9, 4.0)
+    step = 1 + int(warp.pitch / 10)
+    outside = band(edge_x + outward * 0.8 * warp.pitch, outward, max(pitches, 0.3), step)
+    return Edge(x, covered=not shows_background(outside, band(edge_x, -outward, 4, step), lattice.bright))

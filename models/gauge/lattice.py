@@ -8,7 +8,7 @@ import numpy as np
 
 from models.findings import Pixels
 from models.gauge.light import wires_are_bright
-from models.gauge.wires import Flags, Floats, Wires, find_wires
+from models.gauge.wires import Flags, Floats, Indices, Wires, find_wires
 from models.recipe import PITCH_RANGE_PX
 
 MIN_PITCHES = 4  # each way; a smaller picture shows no neighbourhood
@@ -33,6 +33,20 @@ class Family:
     def width(self) -> float:
         return float(np.median(self.wires.width))
 
+    @property
+    def blind_border(self) -> float:
+        """A wire whose middle is this close to the border may be cut by it, and is then not sighted."""
+        return 0.75 * self.width + 2
+
+    @cached_property
+    def plain(self) -> Indices:
+        """Sightings with a regular spacing on both sides."""
+        return np.flatnonzero(self.regular[1:] & self.regular[:-1]) + 1
+
+    def slope_at(self, u: Floats, v: Floats) -> Floats:
+        u, v = _centred(self.wires, u, v)
+        return self.slope + 2 * self.bulge * u * v
+
     def magnification(self, u: Floats, v: Floats) -> Floats:
         return _magnification(self.wires, self.bulge, u, v)
 
@@ -51,6 +65,7 @@ class Lattice:
 
 def find_lattice(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire: float) -> Lattice | None:
     """Starts from the nominal sizes, in pixels, and finds any other mesh too."""
+    pixels = np.ascontiguousarray(pixels)
     turned = np.asarray(cv2.transpose(pixels), np.uint8)
     lattice = _fit(pixels, turned, warp_pitch, weft_pitch, wire)
     if lattice and abs(np.log([lattice.warp.pitch / warp_pitch, lattice.weft.pitch / weft_pitch])).max() < 0.2:
@@ -86,11 +101,11 @@ def _fit(pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, w
         return None
     bright = wires_are_bright(pixels, warp_pitch, weft_pitch, wire)
     warps = find_wires(pixels, warp_pitch, weft_pitch, wire, bright)
-    warp_spacing = _usual_spacing(warps)
+    warp_spacing = _usual_spacing(warps, warp_pitch)
     if warp_spacing is None:
         return None
     wefts = find_wires(turned, weft_pitch, warp_pitch, wire, bright)
-    weft_spacing = _usual_spacing(wefts)
+    weft_spacing = _usual_spacing(wefts, weft_pitch)
     if weft_spacing is None:
         return None
     warp_run, weft_run = _follow(warps, warp_spacing), _follow(wefts, weft_spacing)
@@ -107,16 +122,18 @@ def _spacings(wires: Wires) -> Floats:
     return np.where(wires.strip[1:] == wires.strip[:-1], np.diff(wires.u), np.nan)
 
 
-def _usual_spacing(wires: Wires) -> float | None:
+def _usual_spacing(wires: Wires, expected: float) -> float | None:
     """None where the ridges are too few or too scattered to be a lattice."""
     spacings = _spacings(wires)
     spacings = spacings[spacings > 0]
     if len(spacings) < 12:
         return None
-    usual = float(np.median(spacings))
-    regular = np.count_nonzero(np.abs(spacings / usual - 1) < REGULAR)
-    room = len(wires.strip_v) * wires.size[0] / usual
-    return usual if regular > max(0.4 * len(spacings), 0.05 * room) else None
+    # A dense band may hold most of the wires in view, and is still no neighbourhood to judge others by.
+    near = spacings[np.abs(spacings / expected - 1) < REGULAR]
+    usual = float(np.median(near if near.sum() > 0.35 * spacings.sum() else spacings))
+    regular = spacings[np.abs(spacings / usual - 1) < REGULAR].sum()
+    sighted = spacings[spacings < 2 * usual].sum()
+    return usual if regular > max(0.35 * sighted, 0.05 * len(wires.strip_v) * wires.size[0]) else None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from models.findings import Pixels
 
 SATURATED = 250
+GLINT_SKEWNESS = 1.5  # of the grey levels; backlit mesh with a fifth of its area open reaches it
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,12 @@ def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire:
         kept = cv2.max(*(cv2.morphologyEx(image, cv2.MORPH_OPEN, line) for line in (across, along)))
         return float(cv2.norm(image, kept, cv2.NORM_L1))
 
-    return lost_to_lines(sample) < lost_to_lines(~sample)
+    # Glossy wire can be so dim between its knuckles that it does not run on; the glints then tell.
+    deviations = sample[::2].astype(np.float32)
+    deviations -= deviations.mean()
+    squares = deviations * deviations
+    glints = (squares * deviations).mean() > GLINT_SKEWNESS * squares.mean() ** 1.5
+    return bool(glints) or lost_to_lines(sample) < lost_to_lines(~sample)
 
 
 def wire_likeness(inside: Pixels, mesh: Pixels, bright_wires: bool) -> float:

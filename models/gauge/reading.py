@@ -27,12 +27,13 @@ def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspe
     if width < MIN_PITCHES * nominal[0] or height < MIN_PITCHES * nominal[1]:
         return _refuse("too_small")
 
-    lattice = find_lattice(pixels, *nominal, mesh.wire_mm / mm_per_px)
+    wire = mesh.wire_mm / mm_per_px
+    lattice = find_lattice(pixels, *nominal, wire)
     if lattice is None:
         return _refuse("blinded" if exposure.saturated > 0.5 else _why_no_lattice(pixels, nominal[0]))
     warp, weft = lattice.warp, lattice.weft
-    warp_section = measure_section(warp, weft, lattice.bright)
-    weft_section = measure_section(weft, warp, lattice.bright)
+    warp_section = measure_section(warp, weft, lattice.bright, wire)
+    weft_section = measure_section(weft, warp, lattice.bright, wire)
     if warp_section is None or weft_section is None:
         return _refuse("no_mesh")
     measured = _measurement(lattice, warp_section, weft_section, mm_per_px)
@@ -129,7 +130,7 @@ def _worst_blur(family: Family, section: Section) -> float:
     """The mean blur, plus what the softest zone of eight pitches square has over the usual one."""
     wires = family.wires
     zone = wires.strip // 16 * wires.size[0] // 8 + (wires.u / (8 * family.pitch)).astype(int)
-    plain = np.flatnonzero(family.regular[1:] & family.regular[:-1]) + 1
+    plain = family.plain
     count = np.bincount(zone[plain])
     full = count >= 48
     if not full.any():

@@ -40,8 +40,8 @@ class _Patch:
 
 def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
     """`inspected` marks the cells that are neither belt nor selvedge."""
-    warp = mark_spans(lattice.warp, lattice.weft, limit)
-    weft = mark_spans(lattice.weft, lattice.warp, limit)
+    warp = mark_spans(lattice.warp, lattice.weft, lattice.bright, limit)
+    weft = mark_spans(lattice.weft, lattice.warp, lattice.bright, limit)
     suspect = (warp.wide | warp.tight | (weft.wide | weft.tight).T) & inspected
     if not suspect.any():
         return Regions([], 0.0)
@@ -90,13 +90,15 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
 
 def _voids(warp: Spans, weft: Spans, inspected: Pixels) -> Iterator[_Patch]:
     """Places with neither warp nor weft, other than where a missing warp crosses a missing weft."""
-    neither = warp.gone & weft.gone.T & inspected
+    surely = warp.gone & weft.gone.T
+    neither = ((warp.gone & weft.faded.T) | (warp.faded & weft.gone.T)) & inspected
     if not neither.any():
         return
-    either = (warp.gone | weft.gone.T) & inspected
+    either = (warp.faded | weft.faded.T) & inspected
     cores = np.zeros_like(neither)
     for patch in _patches(_join(neither, PITCH, PITCH)):
-        if not (_runs_on(warp.gone, patch) and _runs_on(weft.gone, patch.turned())):
+        lines = _runs_on(warp.gone, patch) + _runs_on(weft.gone, patch.turned())
+        if lines == 0 or (lines == 1 and surely[patch.window].any()):
             cores[patch.window] |= patch.mask
     yield from _patches(cores | (either & _grow(cores, PITCH, PITCH)))
 
@@ -149,7 +151,9 @@ def _grow(cells: Pixels, by_x: int, by_y: int) -> Pixels:
 def _join(cells: Pixels, reach_x: int, reach_y: int) -> Pixels:
     """Fills gaps of up to twice the reach, but not those between a region and the border."""
     kernel = np.ones((2 * reach_y + 1, 2 * reach_x + 1), np.uint8)
-    return cells | np.asarray(cv2.erode(cv2.dilate(cells, kernel), kernel, borderValue=(0,)), np.uint8)
+    padded = cv2.copyMakeBorder(cells, reach_y, reach_y, reach_x, reach_x, cv2.BORDER_CONSTANT)
+    closed = np.asarray(cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel), np.uint8)
+    return closed[reach_y:-reach_y, reach_x:-reach_x]
 
 
 class _View:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from models.findings import Pixels
+from models.gauge.breaks import find_breaks
 from models.gauge.lattice import Family
 from models.gauge.wires import Flags, Floats, Indices
 
@@ -15,6 +16,8 @@ DOUBLED = 1.7  # a ridge this much wider than usual is two wires
 SURE_STRIPS = 2  # how long a deviation must last between two clean wires,
 DOUBTFUL_STRIPS = 4  # and where dust could have made or moved a ridge
 
+_Marks = tuple[Indices, Floats, Floats, Floats, Flags]  # strip, from u, to u, spacing ratio, and if it is sure
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -22,6 +25,7 @@ class Spans:
 
     wide: Pixels
     gone: Pixels
+    faded: Pixels  # gone from at least one strip, which on its own may be just a dim piece of wire
     tight: Pixels
     row: Indices  # the cell in each span's middle
     column: Indices
@@ -33,14 +37,14 @@ def cell_middles(length: int, pitch: float) -> Floats:
     return (np.arange(count) + 0.5) * (length / count)
 
 
-def mark_spans(family: Family, crossing: Family, limit: float) -> Spans:
+def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> Spans:
     wires = family.wires
     strips, (width, height) = len(wires.strip_v), wires.size
     odd = np.flatnonzero(np.abs(family.ratio - 1) > limit)
     thickness = wires.width / family.width
     clean = (wires.strength > 0.4) & (np.abs(thickness - 1) < 0.3)
     doubled = np.flatnonzero(thickness > DOUBLED)
-    kinds = [
+    kinds: list[_Marks] = [
         (wires.strip[odd], wires.u[odd], wires.u[odd + 1], family.ratio[odd], clean[odd] & clean[odd + 1]),
         (
             wires.strip[doubled],
@@ -50,6 +54,7 @@ def mark_spans(family: Family, crossing: Family, limit: float) -> Spans:
             np.zeros(len(doubled), bool),
         ),
         _open_borders(family, limit),
+        _broken(family, crossing, bright),
     ]
     strip, start, end, ratio, sure = (np.concatenate(column) for column in zip(*kinds, strict=True))
 
@@ -70,15 +75,23 @@ def mark_spans(family: Family, crossing: Family, limit: float) -> Spans:
         starts = cv2.erode(cells, line, anchor=(0, 0), borderValue=(0,))
         return np.asarray(cv2.dilate(starts, line, anchor=(0, lasting - 1)), np.uint8)[row_strips]
 
-    gone = paint(ratio > max(GONE, 1 + limit), 1)
+    gone, faded = (paint(ratio > max(GONE, 1 + limit), lasting) for lasting in (SURE_STRIPS, 1))
     wide, tight = (
         paint(side & sure, SURE_STRIPS) | paint(side, DOUBTFUL_STRIPS) for side in (ratio > 1, ratio < 1)
     )
     row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
-    return Spans(wide | gone, gone, tight, row, (first + last) // 2, ratio)
+    return Spans(wide | gone, gone, faded, tight, row, (first + last) // 2, ratio)
 
 
-def _open_borders(family: Family, limit: float) -> tuple[Indices, Floats, Floats, Floats, Flags]:
+def _broken(family: Family, crossing: Family, bright: bool) -> _Marks:
+    """A break opens the two strips that share its aperture."""
+    u, v = find_breaks(family, crossing, bright)
+    strip = family.wires.strip_at(v - crossing.pitch / 4).clip(max=len(family.wires.strip_v) - 2)
+    strip, u = np.append(strip, strip + 1), np.tile(u, 2)
+    return strip, u - family.pitch, u + family.pitch, np.full(len(u), 2.0), np.ones(len(u), bool)
+
+
+def _open_borders(family: Family, limit: float) -> _Marks:
     """Where the first or last wire of a strip is too far from the border, or the strip has none."""
     wires, width = family.wires, family.wires.size[0]
     strips = np.arange(len(wires.strip_v))
@@ -88,8 +101,7 @@ def _open_borders(family: Family, limit: float) -> tuple[Indices, Floats, Floats
     last = np.where(empty, 0, wires.u[bounds[1:] - 1])
     start, end = np.append(np.zeros(len(strips)), last), np.append(first, np.full(len(strips), width))
     strip = np.tile(strips, 2)
-    unseen = 0.75 * family.width + 2  # a wire that the border cuts is not sighted
     usual = family.pitch * family.magnification((start + end) / 2, wires.strip_v[strip]).clip(0.8)
-    ratio = (end - start - unseen) / usual
+    ratio = (end - start - family.blind_border) / usual
     wide = ratio > 1 + limit
     return strip[wide], start[wide], end[wide], ratio[wide], np.zeros(np.count_nonzero(wide), bool)

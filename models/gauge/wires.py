@@ -45,10 +45,13 @@ class Wires:
 
     def nearest(self, strip: Indices, u: Floats) -> Indices:
         """The sighting nearest to each place; it lies in another strip if that strip has none."""
-        wanted = strip * 2.0 * self.size[0] + u
-        after = np.searchsorted(self._order, wanted).clip(1, len(self.u) - 1)
-        index: Indices = after - (wanted - self._order[after - 1] < self._order[after] - wanted)
+        index = self.before(strip, u)
+        index += 2 * (strip * 2.0 * self.size[0] + u) > self._order[index] + self._order[index + 1]
         return index
+
+    def before(self, strip: Indices, u: Floats) -> Indices:
+        """The sighting that opens the spacing in which each place lies."""
+        return np.searchsorted(self._order[1:-1], strip * 2.0 * self.size[0] + u)
 
     def strip_at(self, v: Floats) -> Indices:
         return np.searchsorted((self.strip_v[1:] + self.strip_v[:-1]) / 2, v)
@@ -119,7 +122,7 @@ def _nearby_height(row: Indices, column: Indices, height: Floats) -> Floats:
 def _faintest_wire(strength: Floats) -> float:
     """Under front light a wire dims where it dips under another; how much is learnt from the frame."""
     likely = strength[strength > 0.2]
-    return float(np.clip(0.5 * np.quantile(likely, 0.2), 0.12, 0.42)) if len(likely) else 1.0
+    return float(np.clip(0.42 * np.quantile(likely, 0.2), 0.1, 0.38)) if len(likely) else 1.0
 
 
 def _crossing(values: NDArray[np.integer], before: Indices, level: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,69 @@
+"""Finds wires that are broken between two crossings.
+
+A strip is a whole pitch long, so it still sees the stubs and the knuckles beside such a break. Here each
+piece of wire is looked at midway between its crossings, where all pieces are lit alike.
+"""
+
+import numpy as np
+
+from models.gauge.lattice import Family
+from models.gauge.wires import Floats
+
+ABSENT = 0.3  # of a usual piece's contrast
+MIN_SIGNAL_TO_NOISE = 9  # under this, a piece could vanish into the noise
+AHEAD_STRIPS = 2  # a piece's place is predicted from a sighting one pitch away, which its break leaves alone
+
+
+def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats, Floats]:
+    """The u and v of each piece of wire that is not there."""
+    u, v, nearby = _pieces(family, crossing)
+    if len(u) < 20:
+        return u[:0], v[:0]
+    glance = np.array([-0.05, 0.05]) * crossing.pitch
+    wire, left, right = (_grey(family, u + side * family.pitch, v, glance) for side in (0, -0.5, 0.5))
+    contrast = (wire - (left + right) / 2) / nearby
+    usual = float(np.quantile(contrast, 0.25 if bright else 0.75))  # a rather faint piece
+    suspects = np.flatnonzero(contrast / usual < 2 * ABSENT) if usual else np.zeros(0, int)
+    u, v, nearby = u[suspects], v[suspects], nearby[suspects]
+
+    # A closer look allows for a wire slightly off its place, and for dust in one of the apertures.
+    along = np.linspace(-0.12, 0.12, 7) * crossing.pitch
+    aside = max(1.0, 0.06 * family.pitch)
+    scale = 1 / (usual * nearby)
+    on = [_grey(family, u + shift, v, along) * scale for shift in (-aside, 0, aside)]
+    off = [_grey(family, u + side * family.pitch, v, along) * scale for side in (-0.4, 0.4)]
+    noise = 1.48 * float(np.median(np.abs(left - right))) / np.sqrt(min(len(along), np.ptp(along) + 1))
+    broken = np.max(on, axis=0) - np.min(off, axis=0) < ABSENT + noise * np.abs(scale)
+    broken &= noise * np.abs(scale) * MIN_SIGNAL_TO_NOISE < 1
+    return u[broken], v[broken]
+
+
+def _pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
+    """The middle of every piece between regular crossings, and how high wires stand around it."""
+    wires, others = family.wires, crossing.wires
+    plain = family.plain[wires.strip[family.plain] % 2 == 0]  # strips overlap, so every other one will do
+    first = plain[wires.strip[plain] <= 2 * AHEAD_STRIPS]  # no sighting comes before the topmost pieces
+    source = np.concatenate([plain, first])
+    step = np.repeat([1, -1], [len(plain), len(first)]) * (AHEAD_STRIPS / 2 * crossing.pitch)
+    u, v = wires.u[source], wires.v[source]
+    strip = others.strip_at(u)
+    gap = others.before(strip, v + step).clip(0, len(crossing.regular) - 1)
+    middle = (others.u[gap] + others.u[gap + 1]) / 2 + crossing.slope * (u - others.v[gap])
+    u = u + family.slope_at(u, v) * (middle - v)
+    width, height = wires.size
+    usable = (
+        crossing.regular[gap]
+        & (np.abs(middle - v - step) < 0.7 * crossing.pitch)
+        & (np.abs(u - width / 2) < width / 2 - 0.6 * family.pitch)
+        & (np.abs(middle - height / 2) < height / 2 - 0.2 * crossing.pitch)
+    )
+    source = source[usable]
+    return u[usable], middle[usable], wires.height[source] / wires.strength[source]
+
+
+def _grey(family: Family, u: Floats, v: Floats, along: Floats) -> Floats:
+    columns = u.astype(int)
+    total = np.zeros(len(u), np.float32)
+    for offset in along:
+        total += family.image.ravel().take((v + offset).astype(int) * family.image.shape[1] + columns)
+    return total / len(along)
