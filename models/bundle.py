@@ -99,10 +99,19 @@ def content_version(manifest: Manifest, graph: bytes, graph_fp16: bytes) -> str:
 
 def save_bundle(path: Path, manifest: Manifest, graph: bytes, graph_fp16: bytes) -> Bundle:
     stamped = manifest.model_copy(update={"version": content_version(manifest, graph, graph_fp16)})
-    path.mkdir(parents=True, exist_ok=True)
-    (path / GRAPH).write_bytes(graph)
-    (path / GRAPH_FP16).write_bytes(graph_fp16)
-    (path / MANIFEST).write_text(stamped.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    files = {
+        GRAPH: graph,
+        GRAPH_FP16: graph_fp16,
+        MANIFEST: f"{stamped.model_dump_json(indent=2)}\n".encode(),
+    }
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():  # all of them first, so that a full disk spares the old bundle
+            (path / f"{name}.new").write_bytes(content)
+        for name in files:
+            (path / f"{name}.new").replace(path / name)
+    except OSError as error:
+        raise BundleError(f"{path}: cannot write the bundle: {error.strerror}") from error
     return load_bundle(path)
 
 

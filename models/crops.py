@@ -21,9 +21,10 @@ def window(shape: tuple[int, ...], centre_px: tuple[float, float], side_px: tupl
 
 def resample(pixels: Pixels, size_px: tuple[int, int]) -> Pixels:
     """To this width and height. Shrinking averages areas, so a wire thinner than a pixel still shows."""
-    shrinks = size_px[0] < pixels.shape[1] or size_px[1] < pixels.shape[0]
-    resized = cv2.resize(pixels, size_px, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
-    return np.asarray(resized, np.uint8)
+    # OpenCV averages only if neither axis grows, so shrinking goes first.
+    shrunk_px = min(size_px[0], pixels.shape[1]), min(size_px[1], pixels.shape[0])
+    shrunk = cv2.resize(pixels, shrunk_px, interpolation=cv2.INTER_AREA)
+    return np.asarray(shrunk if shrunk_px == size_px else cv2.resize(shrunk, size_px), np.uint8)
 
 
 def cut(

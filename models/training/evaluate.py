@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from models.bundle import Bundle
-from models.crops import resample
+from models.crops import cut
 from models.findings import NORMAL
+from models.gauge.lattice import period
 from models.runtime import Runtime
 from models.tiling import paint, scan
 from models.training.errors import TrainingError
@@ -18,14 +19,11 @@ Scores = dict[str, Any]
 
 
 def evaluate(bundle: Bundle, folder: Path, pitch_px: float | None = None, provider: str = "auto") -> Scores:
-    """`pitch_px` is the mesh's pitch in the pictures, which a net for mesh needs. None marks a 0 / 0."""
-    if bundle.pitch_px and not pitch_px:
-        raise TrainingError(f"{bundle.path} is a net for mesh; give the pictures' pitch with --pitch-px")
-    scales = bundle.scales((pitch_px, pitch_px) if pitch_px else None)
+    """`pitch_px` is the mesh's in the pictures, and is measured if not given. A score of None is 0 / 0."""
     labelled = read_labelled(folder, bundle.task)
     score = _score_classes if bundle.task == "classifier" else _score_masks
     with closing(Runtime([bundle], provider)) as runtime:
-        scores = score(runtime, bundle, labelled, scales)
+        scores = score(runtime, bundle, labelled, pitch_px)
     about = {"arch": bundle.manifest.arch, "task": bundle.task, "version": bundle.version}
     return about | {"images": len(labelled.pictures)} | scores
 
@@ -67,31 +65,42 @@ def class_scores(confusion: np.ndarray) -> Scores:
     }
 
 
-def _score_masks(runtime: Runtime, bundle: Bundle, labelled: Labelled, scales: tuple[float, float]) -> Scores:
+def _score_masks(runtime: Runtime, bundle: Bundle, labelled: Labelled, pitch_px: float | None) -> Scores:
     def counts(picture: Picture) -> tuple[int, int, int]:
-        findings = scan(runtime, bundle, picture.pixels, scales).findings
+        findings = scan(runtime, bundle, picture.pixels, _scales(bundle, picture, pitch_px)).findings
         return pixel_counts(picture.target, paint(findings, picture.pixels.shape))
 
     return mask_scores(np.array([counts(picture) for picture in labelled.pictures]))
 
 
-def _score_classes(
-    runtime: Runtime, bundle: Bundle, labelled: Labelled, scales: tuple[float, float]
-) -> Scores:
+def _score_classes(runtime: Runtime, bundle: Bundle, labelled: Labelled, pitch_px: float | None) -> Scores:
     if unknown := [name for name in labelled.classes if name not in bundle.classes]:
         raise TrainingError(f"the net knows no class {unknown[0]!r}, only {', '.join(bundle.classes)}")
 
     def answer(picture: Picture) -> int:
-        if bundle.pitch_px:
-            findings = scan(runtime, bundle, picture.pixels, scales).findings
+        pixels, scales = picture.pixels, _scales(bundle, picture, pitch_px)
+        if bundle.pitch_px and NORMAL in bundle.classes:
+            findings = scan(runtime, bundle, pixels, scales).findings
             return bundle.classes.index(findings[0].label if findings else NORMAL)
-        crop = resample(picture.pixels, (bundle.input_px, bundle.input_px))
+        height, width = pixels.shape
+        window_px = bundle.input_px / scales[0], bundle.input_px / scales[1]
+        side_px = window_px if bundle.pitch_px else (width, height)
+        crop, _ = cut(pixels, (width / 2, height / 2), side_px, bundle.input_px)
         return int(runtime.submit(bundle, [crop]).result().argmax())
 
     confusion = np.zeros((len(bundle.classes),) * 2, int)
     for picture in labelled.pictures:
         confusion[bundle.classes.index(labelled.classes[int(picture.target)]), answer(picture)] += 1
     return class_scores(confusion) | {"classes": list(bundle.classes), "confusion": confusion.tolist()}
+
+
+def _scales(bundle: Bundle, picture: Picture, pitch_px: float | None) -> tuple[float, float]:
+    if bundle.pitch_px is None:
+        return bundle.scales(None)
+    across, along = (pitch_px or period(pixels) for pixels in (picture.pixels, picture.pixels.T))
+    if not (across and along):
+        raise TrainingError(f"{picture.path}: this net is for mesh, and no pitch shows here; give --pitch-px")
+    return bundle.scales((across, along))
 
 
 def _ratio(part: float, whole: float) -> float | None:

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxscript import ir
 from torch import Tensor, nn
 
 from models.bundle import BATCH_AXIS, INPUT, OUTPUT, Bundle, Manifest, save_bundle
@@ -41,8 +42,9 @@ def export(net: Net, manifest: Manifest, crops: Pixels, out: Path) -> Bundle:
     served = Served(net).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     model = _trace(served, manifest.input_px)
     graph = model.SerializeToString()
-    half = convert_float_to_float16(model, keep_io_types=True, op_block_list=["Softmax"])
-    draft = Bundle(out, manifest, graph, half.SerializeToString())
+    half = ir.from_proto(convert_float_to_float16(model, keep_io_types=True))
+    half.graph.sort()  # the converter appends its casts out of order, which is not valid ONNX
+    draft = Bundle(out, manifest, graph, ir.to_proto(half).SerializeToString())
     with torch.no_grad():
         check_agreement(draft, crops, served(torch.from_numpy(crops)).numpy())
     return save_bundle(out, manifest, draft.graph, draft.graph_fp16)

@@ -33,7 +33,10 @@ def read_labelled(folder: Path, task: Task) -> Labelled:
         raise TrainingError(f"{folder}: no such folder")
     if (folder / "train").is_dir():
         raise TrainingError(f"{folder}: holds splits; name one of them, such as {folder / 'train'}")
-    return _class_folders(folder) if task == "classifier" else _pairs(folder)
+    try:
+        return _class_folders(folder) if task == "classifier" else _pairs(folder)
+    except OSError as error:
+        raise TrainingError(f"{error.filename}: {error.strerror}") from error
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -105,7 +105,7 @@ def fit(net: Net, samples: Samples, learning_rate: float, budget: Budget, seed: 
         enable_model_summary=False,
         callbacks=[RichProgressBar(refresh_rate=10)],
     )
-    net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    net.to(memory_format=torch.channels_last)
     trainer.fit(Lesson(net, learning_rate, budget), batches())
     return trainer.global_step
 

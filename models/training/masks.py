@@ -12,7 +12,7 @@ from models.findings import ANOMALY, NORMAL, Pixels
 from models.training.errors import TrainingError
 
 CLASSES_FILE = "classes.txt"
-BACKGROUND_NAMES = {NORMAL, "background", "bg"}
+BACKGROUND_NAMES = {NORMAL, "good", "ok", "background", "bg"}
 MAX_UNNAMED_CLASSES = 31  # with no classes.txt, a higher value is a grey level and not an index
 VOID_INDEX = 255  # Pascal VOC's outline around each object
 MAX_FLAT_LEVELS = 8  # a soft mask has more grey levels than this
@@ -85,7 +85,7 @@ def _read_values(path: Path) -> Pixels:
     elif image.mode == "F" and values.max() <= 1:
         return (values > 0.5).astype(np.uint8)
     elif values.ndim == 2 and image.mode != "1":
-        return np.clip(values // 256 if values.max() > 255 else values, 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(values // 256 if values.max() > 255 else values, 0, 255), np.uint8)
     return _from_colours(np.asarray(image.convert("RGBA")), path)
 
 
@@ -100,4 +100,4 @@ def _from_colours(rgba: Pixels, path: Path) -> Pixels:
     painted = colour[tinted]
     if len(np.unique(painted > painted.max(axis=1, keepdims=True) // 2, axis=0)) > 1:
         raise TrainingError(f"{path}: several colours; save it as a palette or class-index PNG")
-    return tinted.astype(np.uint8) * np.uint8(255)
+    return np.asarray(tinted * 255, np.uint8)

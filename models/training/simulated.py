@@ -40,14 +40,14 @@ def simulated_samples(task: Task, seed: int) -> Samples:
     def draw(rng: np.random.Generator) -> Sample:
         if next(draws) % WINDOWS_PER_SCENE == 0 or len(pool) < POOL_SCENES // 10:
             pool.append(_scene(rng))
-        while not (sample := window(_turned(pool[rng.integers(len(pool))], rng), task, rng)):
+        while not (sample := window(turned(pool[rng.integers(len(pool))], rng), task, rng)):
             pool.append(_scene(rng))  # the pool may hold nothing else yet
         crop, target = mirror(*sample, rng)
         crop = disturb(crop, rng, strength=rng.random())
         return 255 - crop if rng.random() < 0.3 else crop, target
 
     rng = np.random.default_rng([seed, 1])  # a stream that training never uses
-    scenes = (_turned(_scene(rng), rng) for _ in range(VALIDATION_SCENES))
+    scenes = (turned(_scene(rng), rng) for _ in range(VALIDATION_SCENES))
     windows = (window(scene, task, rng) for scene in scenes for _ in range(VALIDATION_WINDOWS))
     return Samples(CLASSES, MESH_INPUT_PX, MESH_PITCH_PX, 1.0, draw, [*filter(None, windows)], "simulator")
 
@@ -86,5 +86,5 @@ def _scene(rng: np.random.Generator) -> Scene:
     return rendered_scene(rng, label)
 
 
-def _turned(scene: Scene, rng: np.random.Generator) -> Scene:
+def turned(scene: Scene, rng: np.random.Generator) -> Scene:
     return Scene(TRANSPOSED[scene.label], scene.pixels.T, scene.mask.T) if rng.random() < 0.5 else scene

@@ -62,7 +62,8 @@ def _wires(place: Plane, wires: Places, fill: float, pitch_px: float, profile: t
     distance = np.abs(np.arange(-REACH, REACH, 1 / STEPS) - wires[:, None]).min(axis=0)
     cover = np.clip((fill / 2 - distance) * pitch_px + 0.5, 0, 1)
     shade = 1 - profile[0] * np.minimum(distance / (fill / 2 + 0.5 / pitch_px), 1) ** (2 * profile[1])
-    return (cover * shade).astype(np.float32).take(((place + REACH) * STEPS).astype(np.int32), mode="clip")
+    table: Plane = (cover * shade).astype(np.float32)
+    return table.take(((place + REACH) * STEPS).astype(np.int32), mode="clip")
 
 
 def _fault(

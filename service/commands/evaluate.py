@@ -6,28 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
-from service.commands.train import PitchPx
-
 
 def evaluate(
     bundle: Annotated[Path, typer.Argument(help="The bundle's folder.")],
     data: Annotated[Path, typer.Option(help="Class folders, or images/ and masks/.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    pitch_px: PitchPx = None,
+    pitch_px: Annotated[
+        float | None, typer.Option(min=4, max=1000, help="For a mesh net; measured by default.")
+    ] = None,
     provider: Annotated[str, typer.Option(help="auto, cuda, tensorrt or cpu.")] = "auto",
 ) -> None:
     """Score a bundle on labelled pictures."""
-    from acquisition.images import ImageError
-    from models.bundle import BundleError, load_bundle
-    from models.runtime import InferenceError
+    from models.bundle import load_bundle
     from models.training import evaluate as evaluation
-    from models.training.errors import TrainingError
 
-    try:
-        scores = evaluation.evaluate(load_bundle(bundle), data, pitch_px, provider)
-    except (BundleError, InferenceError, TrainingError, ImageError, OSError) as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(2) from error
+    scores = evaluation.evaluate(load_bundle(bundle), data, pitch_px, provider)
     if as_json:
         typer.echo(json.dumps(scores))
     else:

@@ -40,13 +40,19 @@ class UNetPlusPlus(Net):
         )
         depths = range(1, len(widths))
         self.nodes = nn.ModuleDict(
-            (f"{row}_{depth}", Node(widths[row], widths[row + 1], depth - row))
-            for depth in depths
-            for row in range(depth)
+            {
+                f"{row}_{depth}": Node(widths[row], widths[row + 1], depth - row)
+                for depth in depths
+                for row in range(depth)
+            }
         )
         self.heads = nn.ModuleDict(
-            (str(depth), nn.Sequential(nn.Conv2d(widths[0], classes * stride**2, 1), nn.PixelShuffle(stride)))
-            for depth in depths
+            {
+                str(depth): nn.Sequential(
+                    nn.Conv2d(widths[0], classes * stride**2, 1), nn.PixelShuffle(stride)
+                )
+                for depth in depths
+            }
         )
 
     def forward(self, image: Tensor) -> list[Tensor]:
