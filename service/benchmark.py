@@ -17,7 +17,7 @@ BUDGET_MS = 27.5
 FPS = 49.5
 SIZE_PX = (2048, 1088)
 SAMPLE_S = 1.0
-# The loop holds one defect of each class, and one is in view most of the time.
+# The loop holds one defect of each class, and however short the run, over half of its frames show one.
 STATION = """
 provider = {provider}
 [source]
@@ -27,6 +27,7 @@ fps = {fps}
 frames = {frames}
 defects_per_m = 8
 loop_mm = 630
+seed = 2
 [api]
 port = 0
 """

@@ -22,13 +22,16 @@ log = logging.getLogger(__name__)
 
 
 class Board(ctypes.Structure):
-    """Shared memory. Each field has one author and there is no lock, so any process may be killed."""
+    """Shared memory. A field has one author at a time and no lock, so any process may be killed."""
 
     _fields_ = (
         ("roll_id", ctypes.c_int64),  # the supervisor's
         ("ready", ctypes.c_bool),
         ("stopping", ctypes.c_bool),
-        ("source_down", ctypes.c_bool),
+        (
+            "source_down",
+            ctypes.c_bool,
+        ),  # set when a source has died; the next one clears it
         ("received", ctypes.c_int64),  # the source process's
         ("lost", ctypes.c_int64),
         ("taken", ctypes.c_int64),  # the inspection process's: frames with pixels
@@ -50,6 +53,7 @@ class Child:
         self.name = name
         self.pipe: Connection | None = None  # from the child, while it lives
         self.working = False  # it has said so, in this life
+        self.has_worked = False  # in any life
         self.done = False  # it came to its end, and is not restarted
         self.deaths = 0
         self.failure: Failure | None = None  # why it last died, until it works again
@@ -84,7 +88,10 @@ class Child:
         if isinstance(message, Failure):
             self._last_words = message
             return None
-        self.working, self.failure = True, None
+        if message is None:
+            self.done = self._last_words is None
+            return None
+        self.working, self.has_worked, self.failure = True, True, None
         return message
 
     def end(self, wait_s: float = 0.0) -> None:
@@ -96,7 +103,6 @@ class Child:
         code = self._process.exitcode
         self._process.close()
         self.pipe.close()
-        self.done = code == 0 and self._last_words is None
         if not self.done:
             self.deaths += 1
             self.failure = self._last_words or Failure(f"the {self.name} process died with exit code {code}")
@@ -112,6 +118,7 @@ def _live(work: Callable[..., None], pipe: Connection, *arguments: Any) -> None:
     start_logging()
     try:
         work(pipe, *arguments)
+        pipe.send(None)  # it came to its end
     except Exception as error:
         if not is_for_users(error):
             raise

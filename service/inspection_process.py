@@ -37,7 +37,7 @@ class Report:
     position_mm: float
     approximate: bool
     tally: Tally
-    frame_s: float | None  # time.monotonic() at the latest frame
+    moved_s: float | None
     trouble: str | None
     verdict: Verdict | None
     mesh: MeshMeasurement | None
@@ -71,7 +71,6 @@ class _Loop:
         self._pipe, self._inspector, self._cascade, self._replay = pipe, inspector, cascade, replay
         self._outbox: queue.Queue[Report | None] = queue.Queue(WAITING_REPORTS)
         self._entries: list[Entry] = []
-        self._frame_s: float | None = None
 
     def run(self, ring: FrameRing, board: Board) -> None:
         sender = threading.Thread(target=self._send, name="reports", daemon=True)
@@ -93,7 +92,6 @@ class _Loop:
             if frame:
                 board.taken += frame.pixels is not None
                 inspector.take(frame)
-                self._frame_s = time.monotonic()
             elif board.source_down:
                 inspector.books.lose_track("source_down", datetime.now(UTC))
             else:
@@ -117,7 +115,7 @@ class _Loop:
             position_mm=books.position_mm,
             approximate=books.approximate,
             tally=copy.deepcopy(inspector.tally),
-            frame_s=self._frame_s,
+            moved_s=inspector.moved_s,
             trouble=inspector.trouble,
             verdict=latest.verdict if latest else None,
             mesh=latest.mesh if latest else None,

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import time
 from datetime import UTC, datetime
 
@@ -11,6 +12,7 @@ import numpy as np
 from acquisition.frame import Frame
 from models.cascade import Cascade
 from models.findings import Inspection, Pixels
+from models.runtime import InferenceError
 from service.books import Bookmark, Books
 from service.edges import Edges
 from service.motion import ImageMotion
@@ -32,10 +34,12 @@ class Inspector:
         self.tally = tally
         self.latest: Inspection | None = None
         self.trouble: str | None = None  # why the latest frame vouches for nothing
+        self.moved_s: float | None = None  # time.monotonic() when the mesh last moved
+        self._moved_mm = math.inf
         self._index: int | None = None
         position = station.position
         step_mm = position.mm_per_frame if isinstance(position, Trigger) else None
-        self._view_mm = min(USUAL_ROWS * self._recipe.mm_per_px, step_mm or np.inf)
+        self._view_mm = min(USUAL_ROWS * self._recipe.mm_per_px, step_mm or math.inf)
         self._odometer = self._new_odometer()
         self.open(bookmark)
         if bookmark.end_mm is not None:
@@ -54,20 +58,24 @@ class Inspector:
         passed_over = "between_frames" if last_index == frame.index - 1 else "lost"
 
         pixels = None if frame.pixels is None else upright(frame.pixels, self._station.mesh_moves)
-        inspection = None if pixels is None else self._inspect(pixels)
-        self.trouble = inspection.reason if inspection else self._unusable(frame)
+        inspection = (
+            None
+            if pixels is None
+            else self._inspect(pixels, frame.name or f"frame {frame.index % RUN_FRAMES}")
+        )
+        self.trouble = self._trouble_with(frame, inspection)
         step_mm = self._odometer.step(dataclasses.replace(frame, pixels=pixels), self.trouble is None)
         if step_mm is None:
             self.trouble = self.trouble or "motion_unknown"
             self.books.lose_track(self.trouble, now)
         else:
-            self.books.move(step_mm, now)
+            self._move(step_mm, now)
             if self.books.unsent_bytes > MAX_UNSENT_BYTES:
                 self.trouble = "not_stored"
                 self.tally.not_stored += 1
-            if self.trouble or inspection is None or pixels is None:
-                self.books.missed(self.trouble or "uninspectable", self._view_mm, passed_over, now)
-            else:
+            if self.trouble:
+                self.books.missed(self.trouble, self._view_mm, passed_over, now)
+            elif inspection and pixels is not None:
                 self.books.inspected(inspection, pixels, passed_over, now)
         if inspection:
             self.latest = inspection
@@ -79,14 +87,30 @@ class Inspector:
             self.books.lose_track("lost", datetime.now(UTC))
         self.books.close()
 
-    def _inspect(self, pixels: Pixels) -> Inspection:
+    def _move(self, step_mm: float, now: datetime) -> None:
+        self.books.move(step_mm, now)
+        if abs(self.books.position_mm - self._moved_mm) > self._recipe.mm_per_px:
+            self.moved_s, self._moved_mm = time.monotonic(), self.books.position_mm
+
+    def _inspect(self, pixels: Pixels, name: str) -> Inspection:
         self._view_mm = len(pixels) * self._recipe.mm_per_px
-        inspection = self._cascade.inspect(pixels)
-        if inspection.reason is None and (moved := self._edges.check(inspection.edges_px, pixels.shape)):
+        try:
+            inspection = self._cascade.inspect(pixels)
+        except InferenceError:
+            raise  # only a new process can mend a lost GPU
+        except Exception:  # one odd picture must not cost the seconds that a restart takes
+            if self.trouble != "error":
+                log.exception("not inspected: %s", name)
+            return Inspection("uninspectable", math.inf, reason="error")
+        if inspection.verdict == "uninspectable":
+            return inspection
+        if moved := self._edges.check(inspection.edges_px, pixels.shape):
             return dataclasses.replace(inspection, verdict="fail", findings=(*inspection.findings, *moved))
         return inspection
 
-    def _unusable(self, frame: Frame) -> str:
+    def _trouble_with(self, frame: Frame, inspection: Inspection | None) -> str | None:
+        if inspection:
+            return (inspection.reason or "error") if inspection.verdict == "uninspectable" else None
         if not isinstance(self._station.source, Folder):
             return "incomplete"  # counted, not logged: a bad cable would flood the log
         log.warning("not inspected: %s", frame.fault)

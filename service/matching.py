@@ -64,6 +64,11 @@ class Rules:
     border_mm: float  # a box this near the frame's border may be cut by it
     unseen_mm: float  # between this frame and the last one that was inspected
 
+    @property
+    def stub_mm(self) -> float:
+        """A cut view no longer than this says little about its class."""
+        return self.border_mm + self.slack_mm / 2
+
     def likeness(self, view: View, track: Track) -> float:
         return view.area.likeness(track.area.shared(self.frame))
 
@@ -103,7 +108,7 @@ class Rules:
 
     def _stub(self, inner: Area, outer: Area) -> bool:
         in_lane = outer.left - self.slack_mm <= inner.left and inner.right <= outer.right + self.slack_mm
-        return in_lane and inner.length <= min(self.border_mm, outer.length)
+        return in_lane and inner.length <= min(self.stub_mm, outer.length)
 
     def _inside(self, inner: Area, outer: Area) -> bool:
         return outer.holds(inner, self.border_mm) and 2 * outer.shared(inner).size >= inner.size

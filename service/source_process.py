@@ -28,6 +28,7 @@ def feed(pipe: Connection, station: Station, recipe: Recipe, ring: FrameRing, bo
         find_producer(settings.cti)  # unlike a missing camera, a missing producer will not turn up
     try:
         with closing(_open(station, recipe)) as source:
+            board.source_down = False
             pipe.send("open")
             while not (board.ready or board.stopping):
                 time.sleep(POLL_S / 4)

@@ -14,6 +14,10 @@ from models.toml_file import ConfigError, RelativePath, Section, read_toml
 
 SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
 MM_PER_S = 1000 / 60  # in one m/min
+UNSUPPORTED = {
+    "modbus": "this version has no Modbus server, so no PLC would be answered; remove [modbus]",
+    "database": "this version keeps its records only in SQLite, in data_dir; remove database",
+}
 
 Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
 Side = Annotated[int, Field(ge=64, le=8192, strict=True)]
@@ -114,10 +118,9 @@ class Station(Section):
     @model_validator(mode="before")
     @classmethod
     def _check_tables(cls, values: Any) -> Any:
-        if "modbus" in values:
-            raise ValueError(
-                "this version has no Modbus server, so no PLC would be answered; remove [modbus]"
-            )
+        for name, problem in UNSUPPORTED.items():
+            if name in values:
+                raise ValueError(problem)
         for name, kinds in (
             ("source", ("folder", "genicam", "simulator")),
             ("position", ("trigger", "speed", "image")),

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from multiprocessing.connection import wait
 
@@ -24,7 +25,7 @@ from service.tally import Tally
 from service.uploads import Uploads
 
 POLL_S = 0.1
-IDLE_S = 2.0  # without a frame
+IDLE_S = 5.0  # without motion; at 0.4 m/min a 20 mm trigger comes every 3 s
 COMMIT_S = 0.2  # how long status waits for a commit before it runs ahead of the records
 SWITCH_S = 5.0
 SOURCE_STOP_S, DRAIN_S = 3.0, 20.0
@@ -51,10 +52,9 @@ class Supervisor:
         self._report: Report | None = None
         self._reported = threading.Condition()
         self._lost_in_crashes = 0
-        self._started = False
 
     def run(self, stop: Callable[[], bool]) -> None:
-        """Until `stop`, then drains. Raises `ServiceError` if a child fails before the line has ever run."""
+        """Until `stop`, then drains. Raises `ServiceError` if a child fails before it has ever worked."""
         source, inspection, board = self._source, self._inspection, self._board
         try:
             while not stop():
@@ -62,13 +62,15 @@ class Supervisor:
                 if inspection.due:
                     tally = self._report.tally if self._report else Tally()
                     self._lost_in_crashes = board.taken - tally.inspected
+                    if (
+                        inspection.deaths and self._bookmark.end_mm is None
+                    ):  # it may have seen unreported mesh
+                        self._bookmark = replace(self._bookmark, end_mm=0.0)
                     inspection.start(*shared, self._bookmark, tally)
                 if source.due:
                     source.start(*shared)
                 self._listen()
                 board.ready = inspection.working
-                board.source_down = source.failure is not None and not self._replay
-                self._started = self._started or (inspection.working and source.working)
                 if source.done:
                     self._ring.end()
         finally:
@@ -78,7 +80,7 @@ class Supervisor:
         board, report, storage = self._board, self._report, self._recorder.status()
         tally = report.tally if report else Tally()
         storage.dropped += tally.not_stored
-        state, reason = self._state(report)
+        state, reason = self._state(report, storing=storage.pending > 0)
         status = Status(
             state=state,
             reason=reason,
@@ -128,22 +130,23 @@ class Supervisor:
             self._reported.wait_for(
                 lambda: self._bookmark.roll_id == roll_id or not self._inspection.working, SWITCH_S
             )
+        self._recorder.flush(SWITCH_S)
         return roll_id
 
-    def _state(self, report: Report | None) -> tuple[State, str | None]:
+    def _state(self, report: Report | None, storing: bool) -> tuple[State, str | None]:
         if self._board.stopping:
             return "stopping", None
         if failure := self._inspection.failure or self._source.failure:
             return "fault", failure.reason
-        if self._inspection.done:
+        if self._inspection.done and not storing:
             return "finished", "the source has no more frames"
-        if report is None or not self._started:
+        if report is None or not self._source.has_worked:
             return "starting", "opening the source" if report else "loading the models"
         fps = self._station.source.fps
         if report.trouble:
             return "uninspectable", report.trouble
-        if report.frame_s is None or time.monotonic() - report.frame_s > IDLE_S + (1 / fps if fps else 0):
-            return "idle", "no frames are coming"
+        if report.moved_s is None or time.monotonic() - report.moved_s > IDLE_S + (1 / fps if fps else 0):
+            return "idle", "the mesh is not moving"
         return "inspecting", None
 
     def _listen(self) -> None:
@@ -154,15 +157,17 @@ class Supervisor:
             if isinstance(message, Report):
                 self._record(message)
             elif child.pipe is None and child.failure:
-                if not (self._started or child.failure.passing or self._board.stopping):
+                if not (child.has_worked or child.failure.passing or self._board.stopping):
                     raise ServiceError(child.failure.reason)
+                if child is self._source and not self._replay:
+                    self._board.source_down = True
                 log.error("%s", child.failure.reason)
 
     def _record(self, report: Report) -> None:
         for entry in report.entries:
             self._recorder.submit(entry)
         if report.entries:
-            self._recorder.flush(COMMIT_S if self._recorder.status().error or not self._replay else SWITCH_S)
+            self._recorder.flush(COMMIT_S)
         with self._reported:
             self._report, self._bookmark = report, report.bookmark
             self._reported.notify_all()
@@ -172,7 +177,7 @@ class Supervisor:
         self._board.stopping = True
         for child, limit_s in ((self._source, SOURCE_STOP_S), (self._inspection, DRAIN_S)):
             deadline_s = time.monotonic() + limit_s
-            while child.pipe and (child.working or self._started) and time.monotonic() < deadline_s:
+            while child.pipe and child.has_worked and time.monotonic() < deadline_s:
                 self._listen()
             child.end()
             self._ring.end()

@@ -156,7 +156,7 @@ def _mistyped(view: View, track: Track, rules: Rules) -> bool:
 
 def _adds_nothing(view: View, track: Track, rules: Rules) -> bool:
     """For a view that is left over once each track has its own."""
-    telling = view.finding.label != track.label and view.area.length > rules.border_mm
+    telling = view.finding.label != track.label and view.area.length > rules.stub_mm
     piece = rules.is_part(view, track) and (track.clarity > 0 or not telling)
     return piece or rules.is_stub(view, track)
 

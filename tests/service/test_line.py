@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from itertools import pairwise
 
 import cv2
@@ -67,6 +68,13 @@ def child(service, name):
     return process
 
 
+def running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def test_a_folder_goes_to_verdicts_records_and_rest_and_its_roll_survives_a_restart(tmp_path):
     pictures = [render(ROLL, Look(), 20 * n, SIZE_PX, seed=n).pixels for n in range(13)]
     pictures[8:11] = [np.zeros_like(pictures[0])] * 3
@@ -117,7 +125,10 @@ def test_a_replay_outlasts_a_stalled_inspection_and_a_killed_source(tmp_path):
     with launch(*station(tmp_path, REPLAY.replace("1000", "200"))) as service:
         inspection = child(service, "inspection")
         inspection.suspend()
-        service.wait_for(lambda status: status["frames"]["received"] >= 256)  # the ring is full
+        counts = []  # until the ring is full and the source waits
+        service.wait_for(
+            lambda s: counts.append(s["frames"]["received"]) or counts.count(max(256, *counts)) > 2
+        )
         child(service, "source").kill()
         inspection.resume()
         assert finished(service)["frames"].items() >= {"received": 600, "inspected": 600, "lost": 0}.items()
@@ -155,10 +166,9 @@ def test_dead_children_are_restarted_and_booked_and_rolls_switch(tmp_path):
         children = psutil.Process(service.process.pid).children()
         service.process.kill()
         for _ in range(600):
-            _, children = psutil.wait_procs(children, 0.1)
-            if not (children := [one for one in children if one.status() != psutil.STATUS_ZOMBIE]):
-                break
-        assert children == []
+            if any(map(running, children)):
+                time.sleep(0.1)
+        assert not any(map(running, children))
 
 
 def test_ctrl_c_drains_what_the_ring_holds(tmp_path):

@@ -64,6 +64,7 @@ def test_counting_frames_that_a_clock_triggers_is_warned_of(load):
         (FOLDER + '[api]\nhost = "0.0.0.0"', "api.host = '0.0.0.0'.*127.0.0.1"),
         (FOLDER + '[api]\nhost = "line-pc"', "api.host = 'line-pc'"),
         (FOLDER + "[api]\nport = 70000", "api.port = 70000"),
+        ('database = "postgresql://localhost/mesh"\n' + FOLDER, "only in SQLite"),
         (FOLDER + "[modbus]\nport = 5020", "no Modbus server"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09", "calibration.date is missing"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09\ndate = 0", "calibration.date = 0"),

@@ -134,6 +134,13 @@ def test_a_hole_split_by_frames_that_lie_end_to_end_is_one_record(before, after,
     assert shapes(ledger) == [("hole", *along_mm, 40, 62)]
 
 
+def test_several_stubs_of_one_hole_add_no_record():
+    ledger = Ledger()
+    ledger.look(0, seen(0, ("hole", 80, 100, 40, 62)))
+    ledger.look(100, seen(100, ("missing_warp", 100, 103, 45, 50), ("missing_weft", 100, 104, 45, 52)))
+    assert [defect.label for defect in ledger.defects] == ["hole"]
+
+
 def test_a_class_that_flickers_makes_no_second_record():
     ledger = Ledger()
     ledger.look(0)

@@ -1,0 +1,84 @@
+import time
+from dataclasses import replace
+
+import pytest
+
+from acquisition.frame import Frame
+from acquisition.simulator import Defect, Look, Roll, Weave, render
+from models.cascade import Cascade
+from models.recipe import DEFAULT_RECIPE
+from service import inspector as inspector_module
+from service.books import Bookmark
+from service.inspector import Inspector
+from service.station import Station
+from service.tally import Tally
+from tests.service.ledger import START, Ledger
+
+SIZE_PX = (640, 500)
+VIEW_MM = 43
+CAMERA = Station(source={"kind": "genicam"}, position={"kind": "trigger", "mm_per_frame": 20})
+CLEAN = render(Roll(defects=()), Look(), 0, SIZE_PX).pixels
+
+
+@pytest.fixture(scope="module")
+def cascade():
+    cascade = Cascade(DEFAULT_RECIPE, "cpu")
+    yield cascade
+    cascade.close()
+
+
+@pytest.fixture
+def line(cascade):
+    inspector, ledger = Inspector(CAMERA, cascade, Bookmark(1, START), Tally()), Ledger()
+    ledger.books = inspector.books
+    return inspector, ledger
+
+
+def frame(index, pixels=CLEAN):
+    return Frame(pixels, index, index, time.monotonic())
+
+
+def test_lost_and_incomplete_frames_are_booked_where_no_other_covered_them(line):
+    inspector, ledger = line
+    for index in (0, 2, 7):
+        inspector.take(frame(index))
+    for index in (8, 9, 10):
+        inspector.take(replace(frame(index, None), fault="3 packets are missing"))
+    inspector.take(frame(11))
+    assert ledger.uninspected == [("lost", 40 + VIEW_MM, 140), ("incomplete", 140 + VIEW_MM, 220)]
+
+
+def test_frames_dropped_at_the_very_end_leave_a_gap(line):
+    inspector, ledger = line
+    inspector.take(frame(0))
+    inspector.finish(offered=9)
+    assert [(s.reason, s.length_known) for s in ledger.stretches] == [(None, True), ("lost", False)]
+
+
+def test_a_picture_that_breaks_the_inspection_is_booked_and_the_line_goes_on(line, caplog):
+    inspector, ledger = line
+    for index in range(5):
+        inspector.take(frame(index, CLEAN if index in (0, 4) else CLEAN[..., None, None]))
+    assert ledger.uninspected == [("error", VIEW_MM, 80)]
+    assert caplog.text.count("not inspected") == 1
+
+
+def test_findings_that_cannot_be_passed_on_leave_their_stretch_uninspected(line, monkeypatch):
+    inspector, ledger = line
+    monkeypatch.setattr(inspector_module, "MAX_UNSENT_BYTES", 1000)
+    holed = render(Roll(defects=[Defect("hole", (15, 25), (15, 25))]), Look(), 0, SIZE_PX).pixels
+    for index in range(3):
+        inspector.take(frame(index, holed))
+    assert (len(ledger.defects), ledger.uninspected) == (1, [("not_stored", VIEW_MM, 40 + VIEW_MM)])
+    inspector.take(frame(3))
+    assert (inspector.trouble, inspector.tally.not_stored) == (None, 2)
+
+
+def test_a_roll_that_narrows_fails_and_is_one_record(line):
+    inspector, ledger = line
+    for index, edge_mm in enumerate((5, 5, 15, 15, 15)):
+        roll = Roll(Weave(left_edge_mm=edge_mm), defects=())
+        inspector.take(frame(index, render(roll, Look(), 20 * index, SIZE_PX).pixels))
+    (defect,) = ledger.defects
+    assert "left edge moved" in defect.detail
+    assert (defect.along_mm, inspector.tally.failed) == ((40, 80 + VIEW_MM), 3)
