@@ -1,4 +1,4 @@
-"""One frame to a verdict: the gauge proposes regions, the classifier names them, the segmenter outlines them."""
+"""One frame to a verdict: the gauge proposes regions, one net names them and another outlines them."""
 
 import time
 from dataclasses import replace
@@ -28,7 +28,9 @@ class Cascade:
 
         self._scanner: Bundle | None = None
         if models.whole_frame:
-            self._scanner = self._classifier if models.classifier and not models.segmenter else self._segmenter
+            self._scanner = (
+                self._classifier if models.classifier and not models.segmenter else self._segmenter
+            )
             assert self._scanner, "the recipe has checked that it names a net"
             require_normal_class(self._scanner)
         if mesh:

@@ -44,5 +44,7 @@ def _weigh(region: Finding, classes: tuple[str, ...], answer: Probabilities, cla
     if net_label != NORMAL and (class_from == "classifier" or region.gauge_label is None):
         return replace(region, label=net_label, net_label=net_label, confidence=belief)
     if region.label in classes:
-        region = replace(region, confidence=(region.confidence + float(answer[classes.index(region.label)])) / 2)
+        region = replace(
+            region, confidence=(region.confidence + float(answer[classes.index(region.label)])) / 2
+        )
     return replace(region, net_label=net_label) if region.gauge_label else region

@@ -47,7 +47,11 @@ class _Canvas:
     """A region and its leeway, at the segmenter's scale."""
 
     def __init__(
-        self, region: Finding, shape: tuple[int, ...], pitch_px: tuple[float, float], scales: tuple[float, float]
+        self,
+        region: Finding,
+        shape: tuple[int, ...],
+        pitch_px: tuple[float, float],
+        scales: tuple[float, float],
     ) -> None:
         self.region, self.scales = region, scales
         x0, y0, x1, y1 = region.box_px
@@ -69,7 +73,12 @@ class _Canvas:
         (width, height), centres = side_px, []
         for y in _centres(y0, y1, height):
             for x in _centres(x0, x1, width):
-                tile = (round(x - width / 2), round(y - height / 2), round(x + width / 2), round(y + height / 2))
+                tile = (
+                    round(x - width / 2),
+                    round(y - height / 2),
+                    round(x + width / 2),
+                    round(y + height / 2),
+                )
                 left, top, right, bottom = self._inside(tile)
                 if self.coarse[max(top, 0) : bottom, max(left, 0) : right].any():
                     centres.append((x, y))

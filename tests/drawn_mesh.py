@@ -73,7 +73,9 @@ class Drawing:
         """A defect around a point. `wires` is how many are missing or extra, or a hole's side in wires."""
         if label == "hole":
             dx, dy = (wires * pitch / 2 for pitch in self.pitch)
-            x, y = (self._nearest(f, at) + (wires % 2 == 0) * self.pitch[f] / 2 for f, at in enumerate((x, y)))
+            x, y = (
+                self._nearest(f, at) + (wires % 2 == 0) * self.pitch[f] / 2 for f, at in enumerate((x, y))
+            )
             self.cut(0, x - dx, x + dx, y - dy - 0.3 * self.pitch[1], y + dy + 0.3 * self.pitch[1])
             self.cut(1, y - dy, y + dy, x - dx - 0.3 * self.pitch[0], x + dx + 0.3 * self.pitch[0])
             return self
@@ -112,7 +114,9 @@ class Drawing:
                 canvas[near][on] += cover * ((grey if front else self.belt) - canvas[near][on])
         for _ in range(self.specks):
             centre = self.rng.integers(0, self.size).tolist()
-            cv2.circle(image, centre, 1 + int(self.wire > 5 and self.rng.integers(2)), 150 if front else 60, -1)
+            cv2.circle(
+                image, centre, 1 + int(self.wire > 5 and self.rng.integers(2)), 150 if front else 60, -1
+            )
         image *= self.gain * (1 - self.falloff * (0.7 * radius2 + 0.3 * (x / width + 0.5)))
         image = cv2.GaussianBlur(image, (0, 0), self.blur)
         image += self.noise * self.rng.standard_normal(image.shape, "f4")

@@ -33,12 +33,14 @@ def recipe_for(warp_pitch_mm=PITCH_MM, weft_pitch_mm=PITCH_MM, wire_mm=WIRE_MM, 
 
 
 def simulated(seed, label=NORMAL, size=FULL_FRAME, any_mesh=False, held_out=False, wire_factor=1.0):
-    """`any_mesh` draws the pitch from 10 to 120 px, the counts and the wire. One frame in five shows an edge."""
+    """`any_mesh` draws the pitch (10 to 120 px), counts and wire. One frame in five shows an edge."""
     rng = np.random.default_rng([seed, 7])
     weave, mm_per_px = Weave.random(rng), MM_PER_PX
     if any_mesh:
         finest, coarsest = min(weave.pitches_mm), max(weave.pitches_mm)
-        mm_per_px = float(np.exp(rng.uniform(np.log(coarsest / min(120, min(size) / 9)), np.log(finest / 10))))
+        mm_per_px = float(
+            np.exp(rng.uniform(np.log(coarsest / min(120, min(size) / 9)), np.log(finest / 10)))
+        )
     else:
         weave = replace(weave, weft_pitch_mm=PITCH_MM, wire_mm=WIRE_MM)
     recipe = recipe_for(*weave.pitches_mm, weave.wire_mm, mm_per_px)
@@ -66,7 +68,9 @@ def simulated(seed, label=NORMAL, size=FULL_FRAME, any_mesh=False, held_out=Fals
     if defects:
         (truth,) = view.truths
         centre = tuple(np.reshape(truth.box_px, (2, 2)).mean(axis=0))
-    return Scene(view.pixels, recipe, label, centre, weave.wire_mm, look.light, look.gamma == 1, pitches_mm, truth)
+    return Scene(
+        view.pixels, recipe, label, centre, weave.wire_mm, look.light, look.gamma == 1, pitches_mm, truth
+    )
 
 
 def _true_pitches_mm(roll, camera):

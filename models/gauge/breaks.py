@@ -7,10 +7,12 @@ piece of wire is looked at midway between its crossings, where all pieces are li
 import numpy as np
 
 from models.gauge.lattice import Family
+from models.gauge.ranks import median, quantile
 from models.gauge.wires import Floats
 
 ABSENT = 0.3  # of a usual piece's contrast
 MIN_SIGNAL_TO_NOISE = 9  # under this, a piece could vanish into the noise
+MIN_CONTRAST = 12  # grey levels; likewise into the belt's grain
 AHEAD_STRIPS = 2  # a piece's place is predicted from a sighting one pitch away, which its break leaves alone
 
 
@@ -22,7 +24,7 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     glance = np.array([-0.05, 0.05]) * crossing.pitch
     wire, left, right = (_grey(family, u + side * family.pitch, v, glance) for side in (0, -0.5, 0.5))
     contrast = (wire - (left + right) / 2) / nearby
-    usual = float(np.quantile(contrast, 0.25 if bright else 0.75))  # a rather faint piece
+    usual = quantile(contrast, 0.25 if bright else 0.75)  # a rather faint piece
     suspects = np.flatnonzero(contrast / usual < 2 * ABSENT) if usual else np.zeros(0, int)
     u, v, nearby = u[suspects], v[suspects], nearby[suspects]
 
@@ -32,9 +34,9 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     scale = 1 / (usual * nearby)
     on = [_grey(family, u + shift, v, along) * scale for shift in (-aside, 0, aside)]
     off = [_grey(family, u + side * family.pitch, v, along) * scale for side in (-0.4, 0.4)]
-    noise = 1.48 * float(np.median(np.abs(left - right))) / np.sqrt(min(len(along), np.ptp(along) + 1))
+    noise = 1.48 * median(np.abs(left - right)) / np.sqrt(min(len(along), np.ptp(along) + 1))
     broken = np.max(on, axis=0) - np.min(off, axis=0) < ABSENT + noise * np.abs(scale)
-    broken &= noise * np.abs(scale) * MIN_SIGNAL_TO_NOISE < 1
+    broken &= max(noise * MIN_SIGNAL_TO_NOISE, MIN_CONTRAST) * np.abs(scale) < 1
     return u[broken], v[broken]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from models.findings import Pixels
 from models.gauge.lattice import Lattice
 from models.gauge.light import shows_background
+from models.gauge.ranks import median
 from models.gauge.wires import Floats
 
 
@@ -20,7 +21,8 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     """The left (`outward` = -1) or right (+1) edge: the warp ends there, and so does the weft."""
     warp, wires, weft_pitch = lattice.warp, lattice.warp.wires, lattice.weft.pitch
     width, height = wires.size
-    lines = outward * warp.straighten(wires.u[warp.linked], wires.v[warp.linked])
+    solid = warp.linked & (wires.height >= 0.4 * median(wires.height[warp.linked]))  # not the belt's grain
+    lines = outward * warp.straighten(wires.u[solid], wires.v[solid])
     outermost = outward * np.partition(lines, -3)[-3]  # two strays may be dust
     x = np.full_like(wires.strip_v, width / 2)
     for _ in range(4):

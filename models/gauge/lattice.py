@@ -8,6 +8,7 @@ import numpy as np
 
 from models.findings import Pixels
 from models.gauge.light import wires_are_bright
+from models.gauge.ranks import median
 from models.gauge.wires import Flags, Floats, Indices, Wires, find_wires
 from models.recipe import PITCH_RANGE_PX
 
@@ -31,7 +32,7 @@ class Family:
 
     @cached_property
     def width(self) -> float:
-        return float(np.median(self.wires.width))
+        return median(self.wires.width)
 
     @property
     def blind_border(self) -> float:
@@ -68,7 +69,10 @@ def find_lattice(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire: flo
     pixels = np.ascontiguousarray(pixels)
     turned = np.asarray(cv2.transpose(pixels), np.uint8)
     lattice = _fit(pixels, turned, warp_pitch, weft_pitch, wire)
-    if lattice and abs(np.log([lattice.warp.pitch / warp_pitch, lattice.weft.pitch / weft_pitch])).max() < 0.2:
+    if (
+        lattice
+        and abs(np.log([lattice.warp.pitch / warp_pitch, lattice.weft.pitch / weft_pitch])).max() < 0.2
+    ):
         return lattice
     periods = period(pixels), period(turned)
     if periods[0] and periods[1]:
@@ -84,7 +88,9 @@ def period(image: Pixels) -> float | None:
     low, high = PITCH_RANGE_PX[0] // 2, min(PITCH_RANGE_PX[1], columns // MIN_PITCHES)
     if rows < 8 or high <= low + 2:
         return None
-    bands = image[: rows // 8 * 8].reshape(-1, 8, columns)[:: max(1, rows // 256)].sum(axis=1, dtype=np.float32)
+    bands = (
+        image[: rows // 8 * 8].reshape(-1, 8, columns)[:: max(1, rows // 256)].sum(axis=1, dtype=np.float32)
+    )
     bands -= cv2.blur(bands, (high, 1))
     power = (np.abs(np.fft.rfft(bands)) ** 2).sum(axis=0)
     match = np.fft.irfft(power, columns)[: high + 2]
@@ -130,7 +136,7 @@ def _usual_spacing(wires: Wires, expected: float) -> float | None:
         return None
     # A dense band may hold most of the wires in view, and is still no neighbourhood to judge others by.
     near = spacings[np.abs(spacings / expected - 1) < REGULAR]
-    usual = float(np.median(near if near.sum() > 0.35 * spacings.sum() else spacings))
+    usual = median(near if near.sum() > 0.35 * spacings.sum() else spacings)
     regular = spacings[np.abs(spacings / usual - 1) < REGULAR].sum()
     sighted = spacings[spacings < 2 * usual].sum()
     return usual if regular > max(0.35 * sighted, 0.05 * len(wires.strip_v) * wires.size[0]) else None
@@ -146,23 +152,30 @@ class _Run:
 
 
 def _follow(wires: Wires, spacing: float) -> _Run | None:
-    """Follows each wire down the image. Distortion bends it: its slope changes by 2k·u·v."""
+    """Follows each wire down the image. Distortion shows twice: it bends wires, and changes their spacing."""
     some = slice(None, None, max(1, len(wires.u) // 300))
     below = wires.nearest(wires.strip[some] + 1, wires.u[some])
-    drift = float(np.median(wires.u[below] - wires.u[some])) * LINK_STRIPS
+    drift = median(wires.u[below] - wires.u[some]) * LINK_STRIPS
     below = wires.nearest(wires.strip + LINK_STRIPS, wires.u + drift)
     shift = wires.u[below] - wires.u
     linked = (wires.strip[below] == wires.strip + LINK_STRIPS) & (np.abs(shift - drift) < 0.15 * spacing)
     above = np.flatnonzero(linked)
     if len(above) < max(8, 0.2 * len(linked)):
         return None
-    above = above[:: 2 * (len(above) // 4000) + 1]
+    above = _some(above)
     below = below[above]
     slopes = shift[above] / (wires.v[below] - wires.v[above])
     u, v = _centred(wires, wires.u[above], (wires.v[above] + wires.v[below]) / 2)
     # The terms in u and v take up a tilted camera and a bowed weft.
-    (slope, _, _, bulge), variance = _robust_fit([np.ones_like(u), u, v, 2 * u * v], slopes)
-    return _Run(spacing, slope, linked, bulge, 1 / (variance * 2 * LINK_STRIPS))  # links overlap
+    (slope, _, _, by_bend), bend_variance = _robust_fit([np.ones_like(u), u, v, 2 * u * v], slopes)
+
+    spacings = _spacings(wires) / spacing
+    near = _some(np.flatnonzero(np.abs(spacings - 1) < REGULAR))
+    u, v = _centred(wires, wires.u[near] + spacing / 2, wires.v[near])
+    (*_, by_size), size_variance = _robust_fit([np.ones_like(u), u, v, 3 * u * u + v * v], spacings[near])
+    # Samples overlap, and wavy wires mimic a bend more readily than a change of size.
+    weights = 1 / (bend_variance * 2 * LINK_STRIPS), 1 / (size_variance * 2)
+    return _Run(spacing, slope, linked, float(np.average([by_bend, by_size], weights=weights)), sum(weights))
 
 
 def _family(image: Pixels, wires: Wires, run: _Run, bulge: float) -> Family | None:
@@ -172,12 +185,17 @@ def _family(image: Pixels, wires: Wires, run: _Run, bulge: float) -> Family | No
     near = np.flatnonzero(np.abs(spacings / run.spacing - 1) < REGULAR)
     if len(near) < 8:
         return None
-    near = near[:: 2 * (len(near) // 2000) + 1]
+    near = _some(near)
     (level, by_u, by_v), _ = _robust_fit([np.ones(len(near)), u[near], v[near]], spacings[near])
     ratio = spacings / (level + by_u * u + by_v * v)
     regular = np.abs(ratio - 1) < REGULAR
     pitch = float(spacings[regular].mean() / np.hypot(1, run.slope))
     return Family(image, wires, run.slope, run.linked, bulge, ratio, regular, pitch)
+
+
+def _some(index: Indices) -> Indices:
+    """Enough for a fit. An odd step samples both halves of the crimp."""
+    return index[:: 2 * (len(index) // 2500) + 1]
 
 
 def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float]:
@@ -190,7 +208,7 @@ def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float
         inverse = np.linalg.inv(kept @ basis.T + 1e-6 * np.eye(len(terms)))
         weights = inverse @ (kept @ values)
         misfit = np.abs(values - weights @ basis)
-        spread = 1.48 * float(np.median(misfit)) + 1e-6
+        spread = 1.48 * median(misfit) + 1e-6
         kept = basis * (misfit < 4 * spread)
     return (weights / scale).tolist(), float(inverse[-1, -1] * (spread / scale[-1]) ** 2)
 

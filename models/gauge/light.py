@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from models.findings import Pixels
+from models.gauge.ranks import quantile
 
 SATURATED = 250
 GLINT_SKEWNESS = 1.5  # of the grey levels; backlit mesh with a fifth of its area open reaches it
@@ -60,16 +61,17 @@ def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire:
 
 def wire_likeness(inside: Pixels, mesh: Pixels, bright_wires: bool) -> float:
     """How much more wire the pixels `inside` hold than good `mesh`, as a share of the mesh's contrast."""
-    low, high = np.quantile(mesh, [0.05, 0.95])
+    low, high = quantile(mesh, 0.05), quantile(mesh, 0.95)
     return float((inside.mean() - mesh.mean()) / max(high - low, 1) * (1 if bright_wires else -1))
 
 
 def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
     """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
-    aperture, wire = np.quantile(mesh, [0.2, 0.9] if bright_wires else [0.8, 0.1])
-    first, level, third = np.quantile(inside, [0.25, 0.5, 0.75])
-    if not bright_wires:
-        return bool(aperture - level < 0.3 * (aperture - wire))
-    belt = mesh[mesh <= np.quantile(mesh, 0.3)]
-    lifeless = first == third and belt.std() > 0.8  # no sensor noise, where the belt has some
-    return bool(0.4 * aperture - 1 < level < aperture + 0.25 * (wire - aperture) and not lifeless)
+    aperture, wire = (quantile(mesh, share) for share in ((0.2, 0.9) if bright_wires else (0.8, 0.1)))
+    low, level, high = (quantile(inside, share) for share in (0.05, 0.5, 0.95))
+    apertures = mesh[mesh <= aperture] if bright_wires else mesh[mesh >= aperture]
+    if low == high and apertures.std() > 0.8 and 5 < aperture < SATURATED - 15:
+        return False  # it has no sensor noise, and the background has
+    if bright_wires:
+        return bool(0.4 * aperture - 1 < level < aperture + 0.25 * (wire - aperture))
+    return bool(abs(aperture - level) < 0.3 * (aperture - wire))

@@ -8,6 +8,7 @@ from models.findings import ANOMALY, Finding, Inspection, MeshMeasurement, Pixel
 from models.gauge.edges import Edge, find_edge
 from models.gauge.lattice import MIN_PITCHES, Family, Lattice, find_lattice, period
 from models.gauge.light import Exposure
+from models.gauge.ranks import median, quantile
 from models.gauge.regions import find_regions
 from models.gauge.section import Section, measure_section
 from models.gauge.spans import cell_middles
@@ -15,7 +16,9 @@ from models.recipe import Limits, Mesh
 
 UNINSPECTABLE_SCORE = 100.0
 SHARP_PX = 1.6  # blur that is always accepted: fine meshes are no sharper than the lens
-WIRE_DOUBT_PX = 1.5  # likewise for the wire diameter
+WIRE_DOUBT = (
+    1.5  # a wire diameter is not failed by less than this many pixels, or standard deviations of blur
+)
 
 
 def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspection:
@@ -57,13 +60,14 @@ def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspe
     if regions.fault:
         return _refuse(regions.fault, measured)
     findings = regions.findings
-    excess, detail = _worst_mean(measured, mesh, limits, mm_per_px)
+    doubt_mm = WIRE_DOUBT * max(1, warp_section.blur, weft_section.blur) * mm_per_px
+    excess, detail = _worst_mean(measured, mesh, limits, doubt_mm)
     if excess > 1:
         box = (round(seen_px[0]), 0, round(seen_px[1]), height)
         findings = [*findings, Finding(ANOMALY, round(1 - 0.5 / excess**2, 3), box, detail=detail)]
     # Short-lived deviations were put down to dust, so they cannot lift a passing frame's score to the limit.
     scatter = max(_scatter(warp), _scatter(weft)) * 100 / limits.spacing_pct
-    left, right = (float(np.median(edge.x)) if edge else None for edge in edges)
+    left, right = (median(edge.x) if edge else None for edge in edges)
     return Inspection(
         verdict="fail" if findings else "pass",
         score=min(max(regions.score, excess, min(scatter, 0.99)), UNINSPECTABLE_SCORE),
@@ -121,7 +125,10 @@ def _inspected_cells(
     width, height = wires.size
     left = edges[0].x + selvedge if edges[0] else np.zeros_like(wires.strip_v)
     right = edges[1].x - selvedge if edges[1] else np.full_like(wires.strip_v, width)
-    x, strips = cell_middles(width, lattice.warp.pitch), wires.strip_at(cell_middles(height, lattice.weft.pitch))
+    x, strips = (
+        cell_middles(width, lattice.warp.pitch),
+        wires.strip_at(cell_middles(height, lattice.weft.pitch)),
+    )
     cells = ((x > left[:, None]) & (x < right[:, None])).view(np.uint8)[strips]
     return cells, (max(float(left.max()), 0.0), min(float(right.min()), float(width)))
 
@@ -136,19 +143,19 @@ def _worst_blur(family: Family, section: Section) -> float:
     if not full.any():
         return section.blur
     softness = np.bincount(zone[plain], wires.softness[plain].clip(max=family.pitch))[full] / count[full]
-    # A step blurred by a Gaussian rises over √(2π) standard deviations.
-    extra = (softness.max() ** 2 - np.median(softness) ** 2) / (2 * math.pi)
+    # A blurred step rises over 2.5 standard deviations; a ridge, whose foot the top-hat cuts, over about 2.
+    extra = (softness.max() ** 2 - median(softness) ** 2) / 4
     return math.sqrt(section.blur**2 + extra)
 
 
 def _scatter(family: Family) -> float:
     deviations = np.abs(family.ratio - 1)
-    return float(np.quantile(deviations[deviations < 0.5], 0.999))
+    return quantile(deviations[deviations < 0.5], 0.999)
 
 
-def _worst_mean(measured: MeshMeasurement, mesh: Mesh, limits: Limits, mm_per_px: float) -> tuple[float, str]:
+def _worst_mean(measured: MeshMeasurement, mesh: Mesh, limits: Limits, doubt_mm: float) -> tuple[float, str]:
     """The frame's mean that is furthest out, as a multiple of its limit and in words."""
-    wire_limit = max(mesh.wire_mm * limits.wire_pct / 100, WIRE_DOUBT_PX * mm_per_px)
+    wire_limit = max(mesh.wire_mm * limits.wire_pct / 100, doubt_mm)
     pitch_share = limits.pitch_pct / 100
     checks = [
         ("warp pitch", measured.warp_pitch_mm, mesh.warp_pitch_mm, mesh.warp_pitch_mm * pitch_share, " mm"),

@@ -14,7 +14,12 @@ from models.gauge.wire_shapes import BINS, BLURS, DIAMETERS, lit_likelihood, sha
 from models.gauge.wires import Floats
 
 SAMPLES = 300
-NOMINAL_DOUBT = 0.12  # scale of the heavy-tailed prior around the recipe's diameter, as a share of it
+NOMINAL_DOUBT = 0.12  # how far wire may well be from the recipe's diameter, as a share of it
+USUAL_BLUR_PX, USUAL_BLUR, BLUR_DOUBT = (
+    0.9,
+    0.025,
+    0.3,
+)  # likewise for a focused lens; the second is of the pitch
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,24 @@ def measure_section(family: Family, crossing: Family, bright: bool, nominal: flo
     first, last = np.searchsorted(DIAMETERS, [0.4 * half_width, 2.2 * half_width + 0.05])
     tried = slice(first, last + 1)
     if bright:
-        likelihood = lit_likelihood(profile, tried)
+        likelihood = lit_likelihood(profile, tried, family.pitch)
     else:
-        likelihood = shadow_likelihood(profile, tried, saturated=bool(profile[-1] > SATURATED - 10))
+        likelihood = shadow_likelihood(
+            profile, tried, family.pitch, saturated=bool(profile[-1] > SATURATED - 10)
+        )
     # A thin matte wire and a thick glossy one can blur to the same profile. The recipe settles only that.
     diameters = DIAMETERS[tried] * family.pitch
-    belief = likelihood - 2.5 * np.log1p((np.log(diameters / nominal) / NOMINAL_DOUBT) ** 2 / 4)[:, None]
+    belief = likelihood + _prior(diameters, nominal, NOMINAL_DOUBT)[:, None]
+    belief += _prior(BLURS, max(USUAL_BLUR_PX / family.pitch, USUAL_BLUR), BLUR_DOUBT)
     weights = np.exp((belief - belief.max()).clip(-30))
     weights /= weights.sum()
-    return Section(float(weights.sum(axis=1) @ diameters), float(weights.sum(axis=0) @ BLURS) * family.pitch)
+    blur = float(weights.sum(axis=0) @ BLURS) * family.pitch
+    return Section(float(weights.sum(axis=1) @ diameters), blur)
+
+
+def _prior(values: Floats, usual: float, doubt: float) -> Floats:
+    """Student's t in logarithms: its heavy tails let a clear picture overrule it."""
+    return -2.5 * np.log1p((np.log(values / usual) / doubt) ** 2 / 4)
 
 
 def _mean_profile(family: Family, crossing: Family) -> Floats | None:

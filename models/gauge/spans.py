@@ -16,7 +16,9 @@ DOUBLED = 1.7  # a ridge this much wider than usual is two wires
 SURE_STRIPS = 2  # how long a deviation must last between two clean wires,
 DOUBTFUL_STRIPS = 4  # and where dust could have made or moved a ridge
 
-_Marks = tuple[Indices, Floats, Floats, Floats, Flags]  # strip, from u, to u, spacing ratio, and if it is sure
+_Marks = tuple[
+    Indices, Floats, Floats, Floats, Flags
+]  # strip, from u, to u, spacing ratio, and if it is sure
 
 
 @dataclass(frozen=True)

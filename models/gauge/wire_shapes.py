@@ -12,23 +12,22 @@ BLURS = np.geomspace(0.004, 0.26, 28)
 CLIPS = np.linspace(0, 0.7, 15)  # the share of a shadow's depth that saturation cuts off
 SHADING_MODES = 6
 NOISE = 0.002  # per bin of a unit-length profile; it stands for the model's errors more than the sensor's
-FREE_BINS = 10  # blur leaves about this many independent values in a profile
 
 _FINE = (np.arange(8 * BINS) + 0.5) / (16 * BINS)
 
 
-def lit_likelihood(profile: Floats, diameters: slice) -> Floats:
+def lit_likelihood(profile: Floats, diameters: slice, pitch_px: float) -> Floats:
     """Under front light, over all shadings. Logarithms, by diameter and blur."""
     whiteners, spread = (table[diameters] for table in _lit_wires())
     explained = (whiteners.reshape(-1, BINS) @ _unit(profile)).reshape(*spread.shape, -1)
-    return _tempered(1 / NOISE**2 - np.einsum("...i,...i", explained, explained)) - spread
+    return _tempered(1 / NOISE**2 - np.einsum("...i,...i", explained, explained), pitch_px) - spread
 
 
-def shadow_likelihood(profile: Floats, diameters: slice, saturated: bool) -> Floats:
+def shadow_likelihood(profile: Floats, diameters: slice, pitch_px: float, saturated: bool) -> Floats:
     """Under back light, for the best fitting overexposure. Logarithms, by diameter and blur."""
     shadows = _shadows(saturated)[diameters]
     match = (shadows.reshape(-1, BINS) @ _unit(-profile)).reshape(shadows.shape[:-1]).max(axis=1)
-    return _tempered(2 * (1 - match) / NOISE**2)
+    return _tempered(2 * (1 - match) / NOISE**2, pitch_px)
 
 
 def warm_gauge() -> None:
@@ -38,9 +37,10 @@ def warm_gauge() -> None:
     _shadows(True)
 
 
-def _tempered(misfit: Floats) -> Floats:
+def _tempered(misfit: Floats, pitch_px: float) -> Floats:
     """Where even the best model fits badly, the differences between models count for less."""
-    return -0.5 * misfit / max(1.0, float(misfit.min()) / FREE_BINS)
+    independent_bins = min((pitch_px / 10) ** 2, 10)  # in fine mesh, most of the detail is aliasing
+    return -0.5 * misfit / max(1.0, float(misfit.min()) / independent_bins)
 
 
 @functools.cache
@@ -67,7 +67,9 @@ def _shading_modes(at: Floats) -> Floats:
     shadings = matte + (1.2 * gloss) ** 2 * glint / glint.max(axis=1, keepdims=True)
     shadings /= shadings.mean(axis=1, keepdims=True)
     variances, modes = np.linalg.eigh(np.cov(shadings.T))
-    return np.vstack([shadings.mean(axis=0), (modes[:, -SHADING_MODES:] * variances[-SHADING_MODES:] ** 0.5).T])
+    return np.vstack(
+        [shadings.mean(axis=0), (modes[:, -SHADING_MODES:] * variances[-SHADING_MODES:] ** 0.5).T]
+    )
 
 
 @functools.cache

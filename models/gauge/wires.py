@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.findings import Pixels
+from models.gauge.ranks import quantile
 
 Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
@@ -67,7 +68,7 @@ def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, 
     crests = cv2.dilate(ridges, _line(1.5 * wire + 2))
 
     # Each ridge is cut at half of its own height, so that dim and bright wires measure alike.
-    strong = float(np.quantile(crests[::3, ::7], 0.95))
+    strong = quantile(crests[::3, ::7], 0.95)
     inside = (ridges > crests >> 1) & (crests > int(max(0.04 * strong, 2 * half)))
     inside[:, 0] = inside[:, -1] = False
     flat = inside.ravel()
@@ -115,14 +116,14 @@ def _nearby_height(row: Indices, column: Indices, height: Floats) -> Floats:
     zone = row * zones.shape[1] + column
     np.maximum.at(zones.ravel(), zone, height)
     typical = cv2.medianBlur(zones, 5)
-    nearby: Floats = np.maximum(typical, max(DIMMEST_ZONE * np.quantile(typical, 0.9), 1)).ravel()[zone]
+    nearby: Floats = np.maximum(typical, max(DIMMEST_ZONE * quantile(typical, 0.9), 1)).ravel()[zone]
     return nearby
 
 
 def _faintest_wire(strength: Floats) -> float:
     """Under front light a wire dims where it dips under another; how much is learnt from the frame."""
     likely = strength[strength > 0.2]
-    return float(np.clip(0.42 * np.quantile(likely, 0.2), 0.1, 0.38)) if len(likely) else 1.0
+    return min(max(0.42 * quantile(likely, 0.2), 0.1), 0.38) if len(likely) else 1.0
 
 
 def _crossing(values: NDArray[np.integer], before: Indices, level: Floats) -> tuple[Floats, Floats]:
