@@ -32,7 +32,9 @@ def recipe_for(warp_pitch_mm=PITCH_MM, weft_pitch_mm=PITCH_MM, wire_mm=WIRE_MM, 
     return Recipe(mm_per_px=mm_per_px, mesh=mesh, **more)
 
 
-def simulated(seed, label=NORMAL, size=FULL_FRAME, any_mesh=False, held_out=False, wire_factor=1.0):
+def simulated(
+    seed, label=NORMAL, size=FULL_FRAME, any_mesh=False, held_out=False, linear=False, wire_factor=1.0
+):
     """`any_mesh` draws the pitch (10 to 120 px), counts and wire. One frame in five shows an edge."""
     rng = np.random.default_rng([seed, 7])
     weave, mm_per_px = Weave.random(rng), MM_PER_PX
@@ -45,6 +47,7 @@ def simulated(seed, label=NORMAL, size=FULL_FRAME, any_mesh=False, held_out=Fals
         weave = replace(weave, weft_pitch_mm=PITCH_MM, wire_mm=WIRE_MM)
     recipe = recipe_for(*weave.pitches_mm, weave.wire_mm, mm_per_px)
     look = Look.random(rng, mm_per_px, held_out)
+    look = replace(look, gamma=1.0) if linear else look
     width_mm, height_mm = (side * mm_per_px for side in size)
     left_mm, right_mm = 0.0, width_mm
     if rng.random() < 0.1:

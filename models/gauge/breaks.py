@@ -50,14 +50,18 @@ def _pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
     u, v = wires.u[source], wires.v[source]
     strip = others.strip_at(u)
     gap = others.before(strip, v + step).clip(0, len(crossing.regular) - 1)
-    middle = (others.u[gap] + others.u[gap + 1]) / 2 + crossing.slope * (u - others.v[gap])
+    # The outermost pieces have only one of their crossings in view.
+    opens, closes = others.strip[gap] == strip, others.strip[gap + 1] == strip
+    start = np.where(opens, others.u[gap], others.u[gap + 1] - crossing.pitch)
+    end = np.where(closes, others.u[gap + 1], start + crossing.pitch)
+    middle = (start + end) / 2 + crossing.slope * (u - others.strip_v[strip])
     u = u + family.slope_at(u, v) * (middle - v)
     width, height = wires.size
     usable = (
-        crossing.regular[gap]
+        (crossing.regular[gap] | (opens != closes))
         & (np.abs(middle - v - step) < 0.7 * crossing.pitch)
         & (np.abs(u - width / 2) < width / 2 - 0.6 * family.pitch)
-        & (np.abs(middle - height / 2) < height / 2 - 0.2 * crossing.pitch)
+        & (np.abs(middle - height / 2) < height / 2 - 0.12 * crossing.pitch - crossing.blind_border / 2)
     )
     source = source[usable]
     return u[usable], middle[usable], wires.height[source] / wires.strength[source]

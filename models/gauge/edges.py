@@ -21,21 +21,25 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     """The left (`outward` = -1) or right (+1) edge: the warp ends there, and so does the weft."""
     warp, wires, weft_pitch = lattice.warp, lattice.warp.wires, lattice.weft.pitch
     width, height = wires.size
-    solid = warp.linked & (wires.height >= 0.4 * median(wires.height[warp.linked]))  # not the belt's grain
+    tall = wires.height >= 0.4 * median(wires.height[warp.linked])  # not the belt's grain
+    solid = warp.linked & tall
     lines = outward * warp.straighten(wires.u[solid], wires.v[solid])
     outermost = outward * np.partition(lines, -3)[-3]  # two strays may be dust
     x = np.full_like(wires.strip_v, width / 2)
     for _ in range(4):
         x += outermost - warp.straighten(x, wires.strip_v)
-    beyond = wires.strip_v[(x if outward < 0 else width - x) > 1.08 * warp.pitch + warp.blind_border]
-    if not len(beyond):
+    room = (x if outward < 0 else width - x) > 1.08 * warp.pitch + warp.blind_border
+    beyond = wires.strip_v[room]
+    # In a corner, skew shows too little of a wire to follow it.
+    further = (outward * (wires.u - x[wires.strip]) > warp.pitch / 2) & room[wires.strip]
+    if not len(beyond) or (len(beyond) < 8 and 2 * np.count_nonzero(further & tall) >= len(beyond)):
         return None
     y = np.arange(max(int(beyond[0] - 1.5 * weft_pitch), 0), min(int(beyond[-1] + 1.5 * weft_pitch), height))
     edge_x = np.interp(y, wires.strip_v, x)
 
     def band(start_x: Floats, direction: int, pitches: float, row_step: int = 1) -> Pixels:
         columns = start_x[::row_step, None] + direction * np.arange(0, pitches * warp.pitch, row_step)
-        return warp.image[y[::row_step, None], columns.astype(int).clip(0, width - 1)]
+        return np.asarray(warp.image[y[::row_step, None], columns.astype(int).clip(0, width - 1)])
 
     def weft_contrast(greys: Pixels) -> float:
         """Only what repeats a pitch later counts, so neither noise nor uneven light does."""

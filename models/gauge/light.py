@@ -65,6 +65,12 @@ def wire_likeness(inside: Pixels, mesh: Pixels, bright_wires: bool) -> float:
     return float((inside.mean() - mesh.mean()) / max(high - low, 1) * (1 if bright_wires else -1))
 
 
+def is_bare(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
+    """Whether the pixels `inside` hold under half as much wire as good `mesh`."""
+    aperture = quantile(mesh, 0.2 if bright_wires else 0.8)
+    return bool((inside.mean() - aperture) / (mesh.mean() - aperture or 1) < 0.5)
+
+
 def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
     """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
     aperture, wire = (quantile(mesh, share) for share in ((0.2, 0.9) if bright_wires else (0.8, 0.1)))

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from models.findings import ANOMALY, Finding, Inspection, MeshMeasurement, Pixels
+from models.gauge.cells import cell_middles
 from models.gauge.edges import Edge, find_edge
 from models.gauge.lattice import MIN_PITCHES, Family, Lattice, find_lattice, period
 from models.gauge.light import Exposure
 from models.gauge.ranks import median, quantile
-from models.gauge.regions import find_regions
+from models.gauge.regions import confidence, find_regions
 from models.gauge.section import Section, measure_section
-from models.gauge.spans import cell_middles
 from models.recipe import Limits, Mesh
 
 UNINSPECTABLE_SCORE = 100.0
@@ -64,7 +64,7 @@ def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspe
     excess, detail = _worst_mean(measured, mesh, limits, doubt_mm)
     if excess > 1:
         box = (round(seen_px[0]), 0, round(seen_px[1]), height)
-        findings = [*findings, Finding(ANOMALY, round(1 - 0.5 / excess**2, 3), box, detail=detail)]
+        findings = [*findings, Finding(ANOMALY, confidence(excess), box, detail=detail)]
     # Short-lived deviations were put down to dust, so they cannot lift a passing frame's score to the limit.
     scatter = max(_scatter(warp), _scatter(weft)) * 100 / limits.spacing_pct
     left, right = (median(edge.x) if edge else None for edge in edges)
@@ -156,12 +156,17 @@ def _scatter(family: Family) -> float:
 def _worst_mean(measured: MeshMeasurement, mesh: Mesh, limits: Limits, doubt_mm: float) -> tuple[float, str]:
     """The frame's mean that is furthest out, as a multiple of its limit and in words."""
     wire_limit = max(mesh.wire_mm * limits.wire_pct / 100, doubt_mm)
+    # Under front light, glare and gamma widen a wire far more than anything narrows it.
+    warp_limit, weft_limit = (
+        wire_limit * (1.5 if measured.light == "front" and wire_mm > mesh.wire_mm else 1)
+        for wire_mm in (measured.warp_wire_mm, measured.weft_wire_mm)
+    )
     pitch_share = limits.pitch_pct / 100
     checks = [
         ("warp pitch", measured.warp_pitch_mm, mesh.warp_pitch_mm, mesh.warp_pitch_mm * pitch_share, " mm"),
         ("weft pitch", measured.weft_pitch_mm, mesh.weft_pitch_mm, mesh.weft_pitch_mm * pitch_share, " mm"),
-        ("warp wire", measured.warp_wire_mm, mesh.wire_mm, wire_limit, " mm"),
-        ("weft wire", measured.weft_wire_mm, mesh.wire_mm, wire_limit, " mm"),
+        ("warp wire", measured.warp_wire_mm, mesh.wire_mm, warp_limit, " mm"),
+        ("weft wire", measured.weft_wire_mm, mesh.wire_mm, weft_limit, " mm"),
         ("warp skew", measured.warp_skew_deg, 0.0, limits.skew_deg, "°"),
         ("weft skew", measured.weft_skew_deg, 0.0, limits.skew_deg, "°"),
     ]

@@ -33,8 +33,10 @@ def measure_section(family: Family, crossing: Family, bright: bool, nominal: flo
     if profile is None:
         return None
     depth = np.abs(profile - profile[-1])
-    half_width = np.count_nonzero(depth > depth.max() / 2) / BINS
-    first, last = np.searchsorted(DIAMETERS, [0.4 * half_width, 2.2 * half_width + 0.05])
+    top, foot = (np.count_nonzero(depth > share * depth.max()) / BINS for share in (0.8, 0.05))
+    # A wire ends at its foot, but for a dim flank or what a saturated backlight eats of its shadow.
+    first, last = np.searchsorted(DIAMETERS, [0.5 * top, foot + (0.025 if bright else 0.07)])
+    first = min(first, len(DIAMETERS) - 1)
     tried = slice(first, last + 1)
     if bright:
         likelihood = lit_likelihood(profile, tried, family.pitch)
@@ -54,7 +56,7 @@ def measure_section(family: Family, crossing: Family, bright: bool, nominal: flo
 
 def _prior(values: Floats, usual: float, doubt: float) -> Floats:
     """Student's t in logarithms: its heavy tails let a clear picture overrule it."""
-    return -2.5 * np.log1p((np.log(values / usual) / doubt) ** 2 / 4)
+    return np.asarray(-2.5 * np.log1p((np.log(values / usual) / doubt) ** 2 / 4))
 
 
 def _mean_profile(family: Family, crossing: Family) -> Floats | None:

@@ -7,14 +7,16 @@ import numpy as np
 
 from models.findings import Pixels
 from models.gauge.breaks import find_breaks
+from models.gauge.cells import cell_middles
 from models.gauge.lattice import Family
 from models.gauge.wires import Flags, Floats, Indices
 
-CELLS_PER_PITCH = 4
 GONE = 1.6  # a spacing this wide has lost a wire
 DOUBLED = 1.7  # a ridge this much wider than usual is two wires
-SURE_STRIPS = 2  # how long a deviation must last between two clean wires,
+GONE_STRIPS = 2  # how long a deviation must last: where a wire is gone,
+SURE_STRIPS = 3  # between two clean wires,
 DOUBTFUL_STRIPS = 4  # and where dust could have made or moved a ridge
+PATCHY_STRIPS = 6, 9  # or in six of nine, since glossy wire fades from sight under each other crossing
 
 _Marks = tuple[
     Indices, Floats, Floats, Floats, Flags
@@ -32,11 +34,6 @@ class Spans:
     row: Indices  # the cell in each span's middle
     column: Indices
     ratio: Floats
-
-
-def cell_middles(length: int, pitch: float) -> Floats:
-    count = round(length / pitch * CELLS_PER_PITCH)
-    return (np.arange(count) + 0.5) * (length / count)
 
 
 def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> Spans:
@@ -66,20 +63,24 @@ def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> 
     row_v = cell_middles(height, crossing.pitch)
     row_strips = wires.strip_at(row_v)
 
-    def paint(chosen: Flags, lasting: int) -> Pixels:
+    def paint(chosen: Flags, lasting: int, within: int = 0) -> Pixels:
+        """Keeps what shows in `lasting` strips on end, or in that many `within` a longer run."""
         if np.count_nonzero(chosen) < lasting:
             return np.zeros((len(row_v), columns), np.uint8)
         steps = np.zeros((strips, columns + 1), np.int8)
         np.add.at(steps, (strip[chosen], first[chosen]), 1)
         np.add.at(steps, (strip[chosen], last[chosen]), -1)
         cells = (steps.cumsum(axis=1, dtype=np.int8)[:, :-1] > 0).view(np.uint8)
-        line = np.ones((lasting, 1), np.uint8)
-        starts = cv2.erode(cells, line, anchor=(0, 0), borderValue=(0,))
-        return np.asarray(cv2.dilate(starts, line, anchor=(0, lasting - 1)), np.uint8)[row_strips]
+        run = max(lasting, within)
+        ahead = cv2.boxFilter(cells, -1, (1, run), None, (0, 0), False, cv2.BORDER_CONSTANT)
+        starts = (ahead >= lasting).view(np.uint8)
+        runs = cv2.dilate(starts, np.ones((run, 1), np.uint8), anchor=(0, run - 1))
+        return np.asarray(cv2.bitwise_and(cells, runs), np.uint8)[row_strips]
 
-    gone, faded = (paint(ratio > max(GONE, 1 + limit), lasting) for lasting in (SURE_STRIPS, 1))
+    gone, faded = (paint(ratio > max(GONE, 1 + limit), lasting) for lasting in (GONE_STRIPS, 1))
     wide, tight = (
-        paint(side & sure, SURE_STRIPS) | paint(side, DOUBTFUL_STRIPS) for side in (ratio > 1, ratio < 1)
+        paint(side & sure, SURE_STRIPS) | paint(side, DOUBTFUL_STRIPS) | paint(side, *PATCHY_STRIPS)
+        for side in (ratio > 1, ratio < 1)
     )
     row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
     return Spans(wide | gone, gone, faded, tight, row, (first + last) // 2, ratio)

@@ -64,7 +64,7 @@ def _shading_modes(at: Floats) -> Floats:
     matte = 1 - roundness * (1 - np.sqrt(1 - at**2) ** (0.7 + 1.3 * power))
     offset, breadth = 0.55 * offset * (twin < 0.5), 0.12 + 0.43 * breadth
     glint = np.exp(-0.5 * ((at - offset) / breadth) ** 2) + np.exp(-0.5 * ((at + offset) / breadth) ** 2)
-    shadings = matte + (1.2 * gloss) ** 2 * glint / glint.max(axis=1, keepdims=True)
+    shadings = matte + 2.5 * gloss**2 * glint / glint.max(axis=1, keepdims=True)
     shadings /= shadings.mean(axis=1, keepdims=True)
     variances, modes = np.linalg.eigh(np.cov(shadings.T))
     return np.vstack(
@@ -84,7 +84,7 @@ def _blurred(shadings: Floats) -> Floats:
     """From shadings by diameter to profiles by diameter, shading and blur."""
     covered = ((DIAMETERS[:, None] / 2 - _FINE) * 16 * BINS + 0.5).clip(0, 1)
     sharp = (shadings * covered[:, None]).astype(np.float32).reshape(-1, len(_FINE))
-    return (sharp @ _kernels()).reshape(len(DIAMETERS), -1, len(BLURS), BINS)
+    return np.reshape(sharp @ _kernels(), (len(DIAMETERS), -1, len(BLURS), BINS))
 
 
 @functools.cache
@@ -98,6 +98,6 @@ def _kernels() -> Floats:
 
 
 def _unit(profiles: Floats) -> Floats:
-    centred = (profiles - profiles.mean(axis=-1, keepdims=True)).astype(np.float32, copy=False)
+    centred: Floats = (profiles - profiles.mean(axis=-1, keepdims=True)).astype(np.float32, copy=False)
     centred /= np.sqrt(np.einsum("...i,...i", centred, centred))[..., None] + 1e-9
     return centred

@@ -64,8 +64,8 @@ def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, 
     smear = MAX_SLOPE * crossing_pitch
     # Smoothing joins a ring light's twin highlights. The top-hat keeps a doubled wire and drops wider glints.
     smooth = cv2.blur(profiles, (_odd(0.6 * wire), 1))
-    ridges = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _line(2.6 * wire + smear + 2))
-    crests = cv2.dilate(ridges, _line(1.5 * wire + 2))
+    ridges = np.asarray(cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _line(2.6 * wire + smear + 2)), np.uint16)
+    crests = np.asarray(cv2.dilate(ridges, _line(1.5 * wire + 2)), np.uint16)
 
     # Each ridge is cut at half of its own height, so that dim and bright wires measure alike.
     strong = quantile(crests[::3, ::7], 0.95)

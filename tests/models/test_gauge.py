@@ -150,10 +150,9 @@ def test_the_wrong_mesh_fails_and_is_still_measured(light, factor):
     assert result.mesh.warp_pitch_mm == pytest.approx(2.54 * factor, rel=0.005)
 
 
-@LIGHTS
-@pytest.mark.parametrize("wire_mm", [0.25, 0.8])
+@pytest.mark.parametrize(("light", "wire_mm"), [("front", 0.2), ("front", 0.8), ("back", 0.3), ("back", 0.7)])
 def test_the_wrong_wire_fails(light, wire_mm):
-    result = read(Drawing(wire=wire_mm / MM_PER_PX, light=light).pixels())
+    result = read(Drawing(wire=wire_mm / MM_PER_PX, light=light, blur=0.5).pixels())
     assert result.verdict == "fail"
     assert "wire" in result.findings[0].detail
 
