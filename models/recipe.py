@@ -12,7 +12,7 @@ MM_PER_INCH = 25.4
 PITCH_RANGE_PX = (8, 160)
 
 Positive = Annotated[float, Field(gt=0, strict=True)]
-Percent = Annotated[float, Field(gt=0, lt=100, strict=True)]
+Percent = Annotated[float, Field(ge=1, lt=100, strict=True)]  # 0.15 is more likely a fraction than meant
 
 
 class Mesh(Section):
@@ -46,7 +46,7 @@ class Mesh(Section):
 
 class Limits(Section):
     spacing_pct: Percent = 15  # one wire spacing, from its neighbourhood's
-    pitch_pct: Percent = 5  # a frame's mean pitch, from nominal
+    pitch_pct: float = Field(5, ge=0.2, lt=100, strict=True)  # a frame's mean pitch, from nominal
     wire_pct: Percent = 30  # a frame's mean wire diameter, from nominal
     skew_deg: float = Field(8, gt=0, le=10)
     blur_pct: Percent = 9  # the blur's standard deviation, as a share of the pitch
@@ -94,6 +94,11 @@ class Recipe(Section):
                     f"{pitch_mm / self.mm_per_px:.3g} px, and the gauge needs {low} to {high}; "
                     "check the count and mm_per_px, or move the camera"
                 )
+        if self.mesh.wire_mm < self.mm_per_px:
+            raise ValueError(
+                f"wire_mm = {self.mesh.wire_mm:g} is under a pixel at mm_per_px = {self.mm_per_px:g}; "
+                "give the diameter in millimetres, or move the camera"
+            )
         return self
 
 
