@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
+
+.PHONY: demo test test-gpu lint pins
+
+demo: .venv/.service
+	$(BIN)/wiresight demo
+
+test: lint
+	$(BIN)/pytest -m "not gpu"
+
+test-gpu: .venv/.dev
+	$(PIP) --editable ".[cuda]"
+	$(BIN)/pytest -m gpu
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Records the versions that are installed now.
+pins: .venv/.dev
+	$(BIN)/pip list --format freeze --exclude-editable --exclude pip > deploy/constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.service: pyproject.toml deploy/constraints.txt | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml deploy/constraints.txt | $(BIN)/pip
+	$(PIP) --editable ".[train,dev]"
+	touch $@ .venv/.service
