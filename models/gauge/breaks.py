@@ -21,8 +21,7 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     u, v, nearby = _pieces(family, crossing)
     if len(u) < 20:
         return u[:0], v[:0]
-    glance = np.array([-0.05, 0.05]) * crossing.pitch
-    wire, left, right = (_grey(family, u + side * family.pitch, v, glance) for side in (0, -0.5, 0.5))
+    wire, left, right = _greys(family, u, v, np.array([0, -0.5, 0.5]) * family.pitch, np.array([-1, 1]))
     contrast = (wire - (left + right) / 2) / nearby
     usual = quantile(contrast, 0.25 if bright else 0.75)  # a rather faint piece
     suspects = np.flatnonzero(contrast / usual < 2 * ABSENT) if usual else np.zeros(0, int)
@@ -32,10 +31,12 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     along = np.linspace(-0.12, 0.12, 7) * crossing.pitch
     aside = max(1.0, 0.06 * family.pitch)
     scale = 1 / (usual * nearby)
-    on = [_grey(family, u + shift, v, along) * scale for shift in (-aside, 0, aside)]
-    off = [_grey(family, u + side * family.pitch, v, along) * scale for side in (-0.4, 0.4)]
+    greys = (
+        _greys(family, u, v, np.array([-aside, 0, aside, -0.4 * family.pitch, 0.4 * family.pitch]), along)
+        * scale
+    )
     noise = 1.48 * median(np.abs(left - right)) / np.sqrt(min(len(along), np.ptp(along) + 1))
-    broken = np.max(on, axis=0) - np.min(off, axis=0) < ABSENT + noise * np.abs(scale)
+    broken = greys[:3].max(axis=0) - greys[3:].min(axis=0) < ABSENT + noise * np.abs(scale)
     broken &= max(noise * MIN_SIGNAL_TO_NOISE, MIN_CONTRAST) * np.abs(scale) < 1
     return u[broken], v[broken]
 
@@ -67,9 +68,9 @@ def _pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
     return u[usable], middle[usable], wires.height[source] / wires.strength[source]
 
 
-def _grey(family: Family, u: Floats, v: Floats, along: Floats) -> Floats:
-    columns = u.astype(int)
-    total = np.zeros(len(u), np.float32)
-    for offset in along:
-        total += family.image.ravel().take((v + offset).astype(int) * family.image.shape[1] + columns)
-    return total / len(along)
+def _greys(family: Family, u: Floats, v: Floats, aside: Floats, along: Floats) -> Floats:
+    """For each offset `aside` from the places, their mean grey over the offsets `along`."""
+    width = family.image.shape[1]
+    offsets = np.rint(along).astype(int)[:, None] * width + np.rint(aside).astype(int)
+    greys = family.image.ravel().take(offsets[..., None] + (v.astype(int) * width + u.astype(int)))
+    return np.asarray(greys.sum(axis=0, dtype=np.float32) / len(along))

@@ -124,13 +124,9 @@ def _fit(pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, w
     return Lattice(warp, weft, bright) if warp and weft else None
 
 
-def _spacings(wires: Wires) -> Floats:
-    return np.where(wires.strip[1:] == wires.strip[:-1], np.diff(wires.u), np.nan)
-
-
 def _usual_spacing(wires: Wires, expected: float) -> float | None:
     """None where the ridges are too few or too scattered to be a lattice."""
-    spacings = _spacings(wires)
+    spacings = wires.spacings
     spacings = spacings[spacings > 0]
     if len(spacings) < 12:
         return None
@@ -144,9 +140,9 @@ def _usual_spacing(wires: Wires, expected: float) -> float | None:
 
 @dataclass(frozen=True)
 class _Run:
-    spacing: float
     slope: float
     linked: Flags
+    expected: Floats  # each spacing's neighbourhood: a smooth surface through the regular ones
     bulge: float
     certainty: float  # one over the variance of `bulge`
 
@@ -167,28 +163,26 @@ def _follow(wires: Wires, spacing: float) -> _Run | None:
     slopes = shift[above] / (wires.v[below] - wires.v[above])
     u, v = _centred(wires, wires.u[above], (wires.v[above] + wires.v[below]) / 2)
     # The terms in u and v take up a tilted camera and a bowed weft.
-    (slope, _, _, by_bend), bend_variance = _robust_fit([np.ones_like(u), u, v, 2 * u * v], slopes)
+    (slope, _, _, by_bend), bend_variance = _robust_fit([u, v, 2 * u * v], slopes)
 
-    spacings = _spacings(wires) / spacing
+    spacings = wires.spacings / spacing
     near = _some(np.flatnonzero(np.abs(spacings - 1) < REGULAR))
-    u, v = _centred(wires, wires.u[near] + spacing / 2, wires.v[near])
-    (*_, by_size), size_variance = _robust_fit([np.ones_like(u), u, v, 3 * u * u + v * v], spacings[near])
+    u, v = _centred(wires, (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:])
+    terms = [u, v, 3 * u * u + v * v]
+    (level, by_u, by_v, by_size), size_variance = _robust_fit([term[near] for term in terms], spacings[near])
+    expected = spacing * (level + by_u * u + by_v * v + by_size * terms[2]).clip(1 - REGULAR, 1 + REGULAR)
     # Samples overlap, and wavy wires mimic a bend more readily than a change of size.
     weights = 1 / (bend_variance * 2 * LINK_STRIPS), 1 / (size_variance * 2)
-    return _Run(spacing, slope, linked, float(np.average([by_bend, by_size], weights=weights)), sum(weights))
+    bulge = (by_bend * weights[0] + by_size * weights[1]) / sum(weights)
+    return _Run(slope, linked, expected, bulge, sum(weights))
 
 
 def _family(image: Pixels, wires: Wires, run: _Run, bulge: float) -> Family | None:
-    middle, v = (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:]
-    spacings = _spacings(wires) / _magnification(wires, bulge, middle, v)
-    u, v = _centred(wires, middle, v)
-    near = np.flatnonzero(np.abs(spacings / run.spacing - 1) < REGULAR)
-    if len(near) < 8:
-        return None
-    near = _some(near)
-    (level, by_u, by_v), _ = _robust_fit([np.ones(len(near)), u[near], v[near]], spacings[near])
-    ratio = spacings / (level + by_u * u + by_v * v)
+    ratio = wires.spacings / run.expected
     regular = np.abs(ratio - 1) < REGULAR
+    if np.count_nonzero(regular) < 8:
+        return None
+    spacings = wires.spacings / _magnification(wires, bulge, (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:])
     pitch = float(spacings[regular].mean() / np.hypot(1, run.slope))
     return Family(image, wires, run.slope, run.linked, bulge, ratio, regular, pitch)
 
@@ -199,13 +193,13 @@ def _some(index: Indices) -> Indices:
 
 
 def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float]:
-    """Least squares, twice: the second time without outliers. Also gives the last term's variance."""
-    basis = np.array(terms)
+    """A constant and the terms' weights, refitted without outliers. Also the last weight's variance."""
+    basis = np.array([np.ones(len(values)), *terms])
     scale = np.abs(basis).max(axis=1) + 1e-9
     basis /= scale[:, None]
     kept = basis
     for _ in range(2):
-        inverse = np.linalg.inv(kept @ basis.T + 1e-6 * np.eye(len(terms)))
+        inverse = np.linalg.inv(kept @ basis.T + 1e-6 * np.eye(len(basis)))
         weights = inverse @ (kept @ values)
         misfit = np.abs(values - weights @ basis)
         spread = 1.48 * median(misfit) + 1e-6

@@ -20,7 +20,7 @@ class Exposure:
 
     @classmethod
     def of(cls, pixels: Pixels) -> "Exposure":
-        step = 7 if pixels.size > 250_000 else 1
+        step = 17 if pixels.size > 250_000 else 1
         sample = np.ascontiguousarray(pixels[::step])
         below = cv2.calcHist([sample], [0], None, [256], [0, 256]).ravel().cumsum() / sample.size
         darkest, brightest = np.searchsorted(below, [0.1, 0.995])
@@ -42,7 +42,7 @@ def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire:
     """Wires are the part that runs on: a line one pitch long fits inside a wire but not in an aperture."""
     step = max(1, int(wire / 2.5))
     tall = round(3 * weft_pitch)
-    tops = np.linspace(0, len(pixels) - tall, 5).astype(int)[1:-1]
+    tops = (len(pixels) - tall) // 4, (len(pixels) - tall) * 3 // 4
     sample = np.vstack([pixels[top : top + tall : step, ::step] for top in tops])
     across = np.ones((1, round(warp_pitch / step) | 1), np.uint8)
     along = np.ones((round(weft_pitch / step) | 1, 1), np.uint8)

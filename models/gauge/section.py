@@ -13,7 +13,7 @@ from models.gauge.light import SATURATED
 from models.gauge.wire_shapes import BINS, BLURS, DIAMETERS, lit_likelihood, shadow_likelihood
 from models.gauge.wires import Floats
 
-SAMPLES = 300
+SAMPLES = 240
 NOMINAL_DOUBT = 0.12  # how far wire may well be from the recipe's diameter, as a share of it
 USUAL_BLUR_PX, USUAL_BLUR, BLUR_DOUBT = (
     0.9,

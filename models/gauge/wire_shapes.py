@@ -9,7 +9,7 @@ from models.gauge.wires import Floats
 BINS = 48  # from a wire's middle to the aperture's
 DIAMETERS = np.geomspace(0.04, 0.75, 148)
 BLURS = np.geomspace(0.004, 0.26, 28)
-CLIPS = np.linspace(0, 0.7, 15)  # the share of a shadow's depth that saturation cuts off
+CLIPS = np.linspace(0, 0.7, 11)  # the share of a shadow's depth that saturation cuts off
 SHADING_MODES = 6
 NOISE = 0.002  # per bin of a unit-length profile; it stands for the model's errors more than the sensor's
 

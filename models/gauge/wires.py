@@ -40,6 +40,11 @@ class Wires:
         return self.strip_v[self.strip]
 
     @cached_property
+    def spacings(self) -> Floats:
+        """From each sighting to the next; NaN where a strip ends."""
+        return np.where(self.strip[1:] == self.strip[:-1], np.diff(self.u), np.nan)
+
+    @cached_property
     def _order(self) -> Floats:
         order: Floats = self.strip * 2.0 * self.size[0] + self.u
         return order
@@ -55,7 +60,9 @@ class Wires:
         return np.searchsorted(self._order[1:-1], strip * 2.0 * self.size[0] + u)
 
     def strip_at(self, v: Floats) -> Indices:
-        return np.searchsorted((self.strip_v[1:] + self.strip_v[:-1]) / 2, v)
+        step = self.strip_v[0]  # the last strip ends with the image, so it may be closer
+        regular = np.minimum((v / step - 0.5).astype(np.intp), len(self.strip_v) - 2)
+        return np.maximum(regular, 0) + (v > self.strip_v[-2:].mean())
 
 
 def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, bright: bool) -> Wires:
