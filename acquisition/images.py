@@ -45,7 +45,25 @@ def require_images(folder: Path) -> list[Path]:
     """Like `list_images`, where finding none must not look like finding no defects."""
     if paths := list_images(folder):
         return paths
-    raise ImageError(f"{printable(folder)}: no PNG, BMP, TIFF or JPEG images in this folder")
+    raise _no_images(folder)
+
+
+def list_tree(top: Path) -> tuple[list[Path], list[ImageError]]:
+    """The images in a folder and its subfolders, hidden ones aside, and what kept any from being listed."""
+    images: list[Path] = []
+    errors, visited, waiting = [], set(), [top]
+    while waiting:
+        folder = waiting.pop()
+        if (real := folder.resolve()) in visited:  # a link may lead in a circle
+            continue
+        visited.add(real)
+        try:
+            images += list_images(folder)
+        except ImageError as error:
+            errors.append(error)
+            continue
+        waiting += natsorted(filter(Path.is_dir, folder.glob("[!.]*")), alg=ns.IGNORECASE, reverse=True)
+    return images, errors if images or errors else [_no_images(top)]
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
@@ -76,6 +94,10 @@ def decode_image(file: BinaryIO, name: str) -> NDArray[np.uint8]:
         raise ImageError(f"{name}: not a PNG, BMP, TIFF or JPEG image, or its header is damaged") from error
     except Exception as error:  # Pillow's parsers report damage with nearly every built-in type
         raise ImageError(f"{name}: damaged or cut short ({error})") from error
+
+
+def _no_images(folder: Path) -> ImageError:
+    return ImageError(f"{printable(folder)}: no PNG, BMP, TIFF or JPEG images in this folder")
 
 
 def _is_image(path: Path) -> bool:

@@ -22,7 +22,8 @@ COLOURS = {"pass": "green", "fail": "red", "uninspectable": "yellow"}
 
 def inspect(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images, or folders of images.")
+        list[Path],
+        typer.Argument(metavar="PATH...", readable=False, help="Images, or folders with their subfolders."),
     ],
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The product's recipe; 10-mesh by default.")
@@ -53,21 +54,18 @@ def inspect(
 
 
 def _gather(paths: list[Path]) -> tuple[list[Path], int]:
-    from acquisition.images import ImageError, printable, require_images
+    from acquisition.images import list_tree
 
     files, exit_code = [], ALL_PASS
     for path in paths:
         if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
             files.append(path)
             continue
-        try:
-            files += require_images(path)
-        except ImageError as error:
+        found, errors = list_tree(path)
+        files += found
+        for error in errors:
             _tell(f"error: {error}")
             exit_code = TROUBLE
-        else:
-            if any(inner.is_dir() and inner not in paths for inner in path.glob("[!.]*")):
-                _tell(f"warning: {printable(path)}: its subfolders are not inspected; name them too")
     return files, exit_code
 
 

@@ -71,14 +71,24 @@ def test_a_folder_with_no_images_is_not_a_pass(images, tmp_path):
     assert (result.exit_code, "no PNG" in result.stderr) == (2, True)
 
 
-def test_names_stay_text_and_subfolders_are_mentioned(images, tmp_path):
+def test_names_stay_text(images, tmp_path):
     for name in ("[bold]网.png", "a\nPASS\x1b[0m.png", os.fsdecode(b"b\xff.png")):
         shutil.copy(images / "good.png", tmp_path / name)
-    (tmp_path / "more").mkdir()
     result = inspect(tmp_path)
     assert len(result.stdout.splitlines()) == 3
     assert all(name in result.stdout for name in ("[bold]网.png", r"a\x0aPASS\x1b[0m.png", r"b\xff.png"))
-    assert "subfolders are not inspected" in result.stderr
+
+
+def test_subfolders_are_inspected_once_and_hidden_ones_are_not(images, tmp_path):
+    for name in ("good.png", "10/dark.png", "2/deep/bad.png", ".thumbnails/good.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(images / (tmp_path / name).name, tmp_path / name)
+    (tmp_path / "2" / "circle").symlink_to(tmp_path)
+    result = inspect(tmp_path, "--json")
+    assert (result.exit_code, [line["verdict"] for line in lines(result)]) == (
+        1,
+        ["pass", "fail", "uninspectable"],
+    )
 
 
 def test_the_recipe_decides_and_a_wrong_one_is_bad_usage(images, tmp_path):
