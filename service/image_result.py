@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
 from models.findings import Box, Inspection, MeshMeasurement, Verdict
 
@@ -16,7 +16,7 @@ def _round_mesh(mesh: MeshMeasurement) -> MeshMeasurement:
 
 
 Rounded = Annotated[float, PlainSerializer(lambda value: round(value, DECIMALS), return_type=float)]
-RoundedMesh = Annotated[MeshMeasurement, AfterValidator(_round_mesh)]
+RoundedMesh = Annotated[MeshMeasurement, PlainSerializer(_round_mesh)]
 
 
 class ImageDefect(BaseModel):

@@ -4,7 +4,8 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
-from models.findings import Inspection, MeshMeasurement, Pixels, Verdict
+from models.findings import Inspection, Pixels, Verdict
+from service.image_result import RoundedMesh
 from service.records import RollDetails
 
 State = Literal["starting", "inspecting", "idle", "uninspectable", "fault", "finished", "stopping"]
@@ -59,7 +60,7 @@ class Status(BaseModel):
     position_mm: float | None = None
     approximate: bool = Field(default=False, description="The position lies past a gap of unknown length")
     verdict: Verdict | None = Field(default=None, description="The latest frame's")
-    mesh: MeshMeasurement | None = Field(default=None, description="The latest frame's")
+    mesh: RoundedMesh | None = Field(default=None, description="The latest frame's")
     uncalibrated: bool = Field(default=False, description="A real camera, measuring at the recipe's scale")
 
     @property

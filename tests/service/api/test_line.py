@@ -1,10 +1,12 @@
 import re
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from service.api import uploads
 from service.live import Status, Storage
+from tests.service.entries import MESH
 
 ROOT = "http://127.0.0.1:8000"
 PNG = cv2.imencode(".png", np.random.default_rng(0).integers(0, 255, (1000, 1200), np.uint8))[1].tobytes()
@@ -18,6 +20,11 @@ def test_status_and_probes_follow_the_line(client, line):
         answer = client.get(f"{ROOT}/readyz")
         assert (answer.status_code, "why" in answer.text) == (503, True)
         assert client.get(f"{ROOT}/healthz").status_code == 200
+
+
+def test_status_rounds_its_measurements(client, line):
+    line.now.mesh = replace(MESH, warp_pitch_mm=2.540012345)
+    assert client.get("/status").json()["mesh"]["warp_pitch_mm"] == 2.54
 
 
 def test_the_docs_load_only_from_the_station(client):
