@@ -14,10 +14,6 @@ from models.toml_file import ConfigError, RelativePath, Section, read_toml
 
 SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
 MM_PER_S = 1000 / 60  # in one m/min
-UNSUPPORTED = {
-    "modbus": "this version has no Modbus server, so no PLC would be answered; remove [modbus]",
-    "database": "this version keeps its records only in SQLite, in data_dir; remove database",
-}
 
 Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
 Side = Annotated[int, Field(ge=64, le=8192, strict=True)]
@@ -90,6 +86,10 @@ class Api(Section):
         )
 
 
+class Modbus(Section):
+    port: int = Field(5020, ge=0, le=65535, strict=True)
+
+
 class Station(Section):
     format: Literal[1] = 1
     data_dir: RelativePath = Field(Path("data"), validate_default=True)
@@ -100,6 +100,7 @@ class Station(Section):
     position: Annotated[Trigger | Speed | Image, Field(discriminator="kind")] | None = None
     calibration: Calibration | None = None
     api: Api = Api()
+    modbus: Modbus | None = None
 
     @property
     def uncalibrated(self) -> bool:
@@ -113,14 +114,17 @@ class Station(Section):
         by_clock = isinstance(source, Camera) and source.trigger in ("software", "fixed")
         if by_clock and isinstance(self.position, Trigger):
             warnings.append('positions count frames, but no encoder times them: the trigger is not "line1"')
+        if self.modbus:
+            warnings.append(
+                "[modbus] has no effect: this version has no Modbus server, so no PLC is answered"
+            )
         return warnings
 
     @model_validator(mode="before")
     @classmethod
     def _check_tables(cls, values: Any) -> Any:
-        for name, problem in UNSUPPORTED.items():
-            if name in values:
-                raise ValueError(problem)
+        if "database" in values:
+            raise ValueError("this version keeps its records only in SQLite, in data_dir; remove database")
         for name, kinds in (
             ("source", ("folder", "genicam", "simulator")),
             ("position", ("trigger", "speed", "image")),
@@ -165,6 +169,7 @@ def load_station(path: Path) -> tuple[Station, Recipe]:
                 f'{path}: position.kind = "image" is ambiguous here: at max_m_per_min = '
                 f"{position.max_m_per_min:g} and fps = {fps:g} the mesh can move {step_mm:.3g} mm a frame, "
                 f"and it looks alike every {pitch_mm:.3g} mm. Raise source.fps to "
-                f"{math.ceil(fps * step_mm / (SAFE_PITCHES * pitch_mm))}, or use an encoder."
+                f"{math.ceil(fps * step_mm / (SAFE_PITCHES * pitch_mm))}, lower position.max_m_per_min, "
+                "or use an encoder."
             )
     return station, recipe

@@ -39,6 +39,11 @@ def test_calibration_overrides_the_recipes_scale(load):
     assert (station.uncalibrated, recipe.mm_per_px) == (False, 0.09)
 
 
+def test_a_plc_link_that_nothing_answers_is_warned_of(load):
+    station, _ = load(FOLDER + "[modbus]\nport = 5020")
+    assert "no Modbus server" in station.warnings[0]
+
+
 def test_counting_frames_that_a_clock_triggers_is_warned_of(load):
     station, _ = load(f'{CAMERA}trigger = "software"\n{ENCODER}')
     assert "no encoder" in station.warnings[-1]
@@ -65,7 +70,6 @@ def test_counting_frames_that_a_clock_triggers_is_warned_of(load):
         (FOLDER + '[api]\nhost = "line-pc"', "api.host = 'line-pc'"),
         (FOLDER + "[api]\nport = 70000", "api.port = 70000"),
         ('database = "postgresql://localhost/mesh"\n' + FOLDER, "only in SQLite"),
-        (FOLDER + "[modbus]\nport = 5020", "no Modbus server"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09", "calibration.date is missing"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09\ndate = 0", "calibration.date = 0"),
         (FOLDER + "[calibration]\nmm_per_px = 86\ndate = 2026-03-01", "calibration.mm_per_px does not suit"),
