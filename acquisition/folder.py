@@ -11,18 +11,19 @@ from acquisition.images import ImageError, printable, read_image, require_images
 class FolderSource:
     """Gives at most `fps` frames a second. A slow reader slows the replay and loses nothing."""
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, start: int = 0) -> None:
+        """Begins with the file whose index is `start`."""
         try:
             self._paths = require_images(path)
         except ImageError as error:
             raise SourceError(f"{error}; check the source's path") from error
         self._period_s = 1 / fps
-        self._index = 0
+        self._index = start
         self._due_s: float | None = None
         self._decoded: Frame | None = None
 
     def read(self, timeout_s: float) -> Frame | None:
-        if self._index == len(self._paths):
+        if self._index >= len(self._paths):
             raise EOFError
         deadline_s = time.monotonic() + timeout_s
         self._decoded = self._decoded or self._decode()

@@ -10,13 +10,14 @@ import json
 import os
 import sys
 
-from acquisition.simulator import Roll
-from service.benchmark import FPS, SIZE_PX, measure
+from models.recipe import DEFAULT_RECIPE
+from service.benchmark import FPS, SIMULATOR, SIZE_PX, measure
+from service.source_process import DEFAULT_M_PER_MIN, simulated_roll
+from service.station import MM_PER_S, Simulator
 from tests.rig import namespace
 from tests.rig.station import running_station
 
-MM_PER_FRAME = 400 / 60 / FPS  # 0.4 m/min
-LOOP_MM, DEFECTS_PER_M = 630, 8  # the same roll as in `wiresight bench`
+MM_PER_FRAME = DEFAULT_M_PER_MIN * MM_PER_S / FPS
 
 
 def main() -> None:
@@ -27,11 +28,9 @@ def main() -> None:
         os.execvp("unshare", namespace.command(*sys.orig_argv))
 
     frames = round(minutes * 60 * FPS)
-    roll = Roll(defects_per_m=DEFECTS_PER_M, width_mm=SIZE_PX[0] * 0.086)
-    with running_station(roll, LOOP_MM, MM_PER_FRAME, lifetime_s=round(minutes * 60) + 600) as (
-        mako,
-        service,
-    ):
+    line = Simulator(kind="simulator", **SIMULATOR)
+    roll, lifetime_s = simulated_roll(line, DEFAULT_RECIPE), round(minutes * 60) + 600
+    with running_station(roll, line.loop_mm, MM_PER_FRAME, lifetime_s=lifetime_s) as (mako, service):
         before = mako.state()
         mako.pulse(frames, 1 / FPS)
         figures = measure(service, frames)

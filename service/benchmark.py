@@ -18,28 +18,16 @@ FPS = 49.5
 SIZE_PX = (2048, 1088)
 SAMPLE_S = 1.0
 # The loop holds one defect of each class, and however short the run, over half of its frames show one.
-STATION = """
-provider = {provider}
-[source]
-kind = "simulator"
-size_px = {size_px}
-fps = {fps}
-frames = {frames}
-defects_per_m = 8
-loop_mm = 630
-seed = 2
-[api]
-port = 0
-"""
+SIMULATOR = {"size_px": SIZE_PX, "fps": FPS, "defects_per_m": 8, "loop_mm": 630, "seed": 2}
 
 
 def run_benchmark(minutes: float, provider: str) -> dict[str, Any]:
     frames = round(minutes * 60 * FPS)
     with TemporaryDirectory(prefix="wiresight-bench-") as folder:
         config = Path(folder, "station.toml")
-        config.write_text(
-            STATION.format(provider=json.dumps(provider), size_px=list(SIZE_PX), fps=FPS, frames=frames)
-        )
+        source = {"kind": "simulator", "frames": frames} | SIMULATOR
+        keys = {"provider": provider, "api.port": 0} | {f"source.{key}": source[key] for key in source}
+        config.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
         with launch("run", "--config", config) as service:
             figures = measure(service, frames)
     return {"minutes": minutes, "fps": FPS, "size_px": SIZE_PX} | figures

@@ -4,6 +4,7 @@ import dataclasses
 import time
 from contextlib import closing
 from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -12,6 +13,9 @@ from acquisition.ring import FrameRing
 from models.recipe import DEFAULT_RECIPE, Recipe
 from service.child import Board, Failure
 from service.station import Camera, Folder, Simulator, Speed, Station
+
+if TYPE_CHECKING:
+    from acquisition.simulator import Roll
 
 POLL_S = 0.1
 # A restarted camera numbers its frames from the next multiple of this, so the break travels with the frames.
@@ -27,7 +31,7 @@ def feed(pipe: Connection, station: Station, recipe: Recipe, ring: FrameRing, bo
 
         find_producer(settings.cti)  # unlike a missing camera, a missing producer will not turn up
     try:
-        with closing(_open(station, recipe)) as source:
+        with closing(_open(station, recipe, ring.offered)) as source:
             board.source_down = False
             pipe.send("open")
             while not (board.ready or board.stopping):
@@ -45,7 +49,7 @@ def _pump(source: Source, ring: FrameRing, board: Board, replay: bool) -> None:
             frame = source.read(POLL_S)
         except EOFError:
             return
-        if frame is None or frame.index < expected:
+        if frame is None:
             continue
         missing, expected = frame.index - expected, frame.index + 1
         frame = dataclasses.replace(frame, index=first + frame.index)
@@ -59,13 +63,13 @@ def _pump(source: Source, ring: FrameRing, board: Board, replay: bool) -> None:
         board.lost += missing + (not taken or frame.pixels is None)
 
 
-def _open(station: Station, recipe: Recipe) -> Source:
+def _open(station: Station, recipe: Recipe, next_file: int) -> Source:
     """Each source is imported only where it is used: a camera's libraries are heavy."""
     settings = station.source
     if isinstance(settings, Folder):
         from acquisition.folder import FolderSource
 
-        return FolderSource(settings.path, settings.fps)
+        return FolderSource(settings.path, settings.fps, next_file)
     if isinstance(settings, Camera):
         from acquisition.camera.source import GenicamSource
 
@@ -74,13 +78,13 @@ def _open(station: Station, recipe: Recipe) -> Source:
     return _simulate(settings, recipe, set_m_per_min if settings.m_per_min is None else settings.m_per_min)
 
 
-def _simulate(settings: Simulator, recipe: Recipe, m_per_min: float) -> Source:
-    from acquisition.simulator import Look, Roll, SimulatedSource, Weave
+def simulated_roll(settings: Simulator, recipe: Recipe) -> "Roll":
+    from acquisition.simulator import Roll, Weave
 
     mesh = recipe.mesh or DEFAULT_RECIPE.mesh
     assert mesh
     try:
-        roll = Roll(
+        return Roll(
             Weave(mesh.warp_pitch_mm, mesh.weft_pitch_mm, mesh.wire_mm),
             settings.seed,
             defects_per_m=settings.defects_per_m,
@@ -88,8 +92,13 @@ def _simulate(settings: Simulator, recipe: Recipe, m_per_min: float) -> Source:
         )
     except ValueError as error:
         raise SourceError(f"the simulator cannot start: {error}") from error
+
+
+def _simulate(settings: Simulator, recipe: Recipe, m_per_min: float) -> Source:
+    from acquisition.simulator import Look, SimulatedSource
+
     return SimulatedSource(
-        roll,
+        simulated_roll(settings, recipe),
         Look(mm_per_px=recipe.mm_per_px, light=settings.light),
         fps=settings.fps,
         size_px=settings.size_px,

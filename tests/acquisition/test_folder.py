@@ -35,3 +35,8 @@ def test_a_missing_or_empty_folder_is_refused(tmp_path):
         FolderSource(tmp_path / "gone", fps=20)
     with pytest.raises(SourceError, match="no PNG"):
         FolderSource(tmp_path, fps=20)
+
+
+def test_a_replay_can_begin_further_on(folder):
+    frame = FolderSource(folder, fps=100, start=2).read(10)
+    assert (frame.name, frame.index, frame.exposed_s) == ("10.png", 2, 0.02)
