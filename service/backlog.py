@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from service.records import DefectRecord, Entry, Span, Stretch
+from service.records import DefectRecord, Entry, Replayed, Span, Stretch
 
 MAX_RECORDS = 10_000
 MAX_PICTURE_BYTES = 256 << 20
@@ -15,6 +15,7 @@ class Backlog:
     roll_id: int
     position_mm: float = 0.0
     approximate: bool = False
+    replayed: Replayed | None = None
     defects: dict[str, DefectRecord] = field(default_factory=dict)
     stretches: dict[str, Stretch] = field(default_factory=dict)
     removed_stretches: set[str] = field(default_factory=set)
@@ -27,7 +28,11 @@ class Backlog:
 
     def add(self, entry: Entry) -> int:
         """Returns how many of the entry's records found no room."""
-        self.position_mm, self.approximate = entry.position_mm, entry.approximate
+        self.position_mm, self.approximate, self.replayed = (
+            entry.position_mm,
+            entry.approximate,
+            entry.replayed,
+        )
         for gone in entry.removed_stretches:
             self.stretches.pop(gone, None)
             self.removed_stretches.add(gone)
@@ -58,6 +63,7 @@ class Backlog:
             tuple(self.defects.values()),
             tuple(self.stretches.values()),
             tuple(self.removed_stretches),
+            self.replayed,
         )
 
     def _add_stretch(self, stretch: Stretch) -> bool:

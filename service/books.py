@@ -8,7 +8,7 @@ from typing import Self
 from models.findings import Inspection, Pixels
 from models.recipe import Recipe
 from service.coverage import Coverage
-from service.records import Entry, OpenRoll, Span
+from service.records import DefectRecord, Entry, OpenRoll, Replayed, Span
 from service.tracking import Tracker
 
 REWIND_MM = 100_000.0  # how far back mesh is known again; it bounds memory on a roll that is never closed
@@ -25,17 +25,26 @@ class Bookmark:
     position_mm: float = 0.0
     end_mm: float | None = None  # of the last stretch; None before the first frame
     mm_per_s: float = 0.0  # for estimating a gap
+    approximate: bool = False
+    replayed: Replayed | None = None  # None unless the source is a folder
+    defects: tuple[DefectRecord, ...] = ()  # those that the rest of an interrupted replay may show again
 
     @classmethod
-    def of(cls, roll: OpenRoll, moving: bool) -> Self:
-        """`moving` is False where no mesh passes while the service is down, as in a replay."""
+    def of(cls, roll: OpenRoll, replayed: Replayed | None) -> Self:
         if not roll.stretches:
-            return cls(roll.id, roll.updated)
-        mm_per_s = 0.0
-        if moving and len(roll.stretches) > 2 and (full := roll.stretches[-2]).length_known:
+            return cls(roll.id, roll.updated, replayed=replayed)
+        mm_per_s, end_mm = 0.0, roll.stretches[-1].along_mm[1]
+        defects: tuple[DefectRecord, ...] = ()
+        if replayed and replayed.frames:
+            gap_mm = max((s.along_mm[1] for s in roll.stretches if not s.length_known), default=-math.inf)
+            defects = tuple(defect for defect in roll.defects if defect.along_mm[1] > gap_mm)
+        # In a replay no mesh passes while the service is down.
+        if not replayed and len(roll.stretches) > 2 and (full := roll.stretches[-2]).length_known:
             taken_s = (full.ended - full.started).total_seconds()
             mm_per_s = (full.along_mm[1] - full.along_mm[0]) / taken_s if taken_s > 0 else 0.0
-        return cls(roll.id, roll.updated, roll.position_mm, roll.stretches[-1].along_mm[1], mm_per_s)
+        return cls(
+            roll.id, roll.updated, roll.position_mm, end_mm, mm_per_s, roll.approximate, replayed, defects
+        )
 
 
 class Books:
@@ -43,10 +52,11 @@ class Books:
 
     def __init__(self, bookmark: Bookmark, recipe: Recipe, model_version: str) -> None:
         self.roll_id = bookmark.roll_id
-        self.approximate = False
+        self.approximate, self.replayed = bookmark.approximate, bookmark.replayed
         self._mm_per_px = recipe.mm_per_px
         self._coverage = Coverage(bookmark.end_mm)
         self._tracker = Tracker(recipe, model_version)
+        self._tracker.recall(bookmark.defects, self._coverage.end_mm)
         self._position_mm = bookmark.position_mm
         self._known = bookmark.known, bookmark.position_mm
         self._pace_from = self._known
@@ -67,7 +77,7 @@ class Books:
     @property
     def bookmark(self) -> Bookmark:
         end_mm = None if self._coverage.end_mm == -math.inf else self._coverage.end_mm
-        return Bookmark(self.roll_id, *self._known, end_mm, self._mm_per_s)
+        return Bookmark(self.roll_id, *self._known, end_mm, self._mm_per_s, self.approximate, self.replayed)
 
     def move(self, step_mm: float, now: datetime) -> None:
         if self._placed:
@@ -100,7 +110,7 @@ class Books:
         """`passed_over` is the reason for any mesh between the roll so far and this frame."""
         span = self._approach(len(pixels) * self._mm_per_px, passed_over, now)
         left_px, right_px = inspection.seen_px
-        self._tracker.observe(inspection.findings, pixels, self.position_mm, self.approximate, now)
+        self._tracker.observe(inspection, pixels, self.position_mm, self.approximate, now)
         across_mm = left_px * self._mm_per_px, right_px * self._mm_per_px
         self._coverage.inspect(span, across_mm, inspection.mesh, now)
 
@@ -117,7 +127,9 @@ class Books:
         if not (defects or stretches or removed) and abs(self.position_mm - self._sent_mm) < self._mm_per_px:
             return None
         self._sent_mm = self.position_mm
-        return Entry(self.roll_id, self.position_mm, self.approximate, defects, stretches, removed)
+        return Entry(
+            self.roll_id, self.position_mm, self.approximate, defects, stretches, removed, self.replayed
+        )
 
     def _approach(self, view_mm: float, passed_over: str, now: datetime) -> Span:
         start_mm, end_mm = self.position_mm, round(self._position_mm + view_mm, 3)

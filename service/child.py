@@ -28,10 +28,7 @@ class Board(ctypes.Structure):
         ("roll_id", ctypes.c_int64),  # the supervisor's
         ("ready", ctypes.c_bool),
         ("stopping", ctypes.c_bool),
-        (
-            "source_down",
-            ctypes.c_bool,
-        ),  # set when a source has died; the next one clears it
+        ("source_down", ctypes.c_bool),  # set when a source has died; the next one clears it
         ("received", ctypes.c_int64),  # the source process's
         ("lost", ctypes.c_int64),
         ("taken", ctypes.c_int64),  # the inspection process's: frames with pixels

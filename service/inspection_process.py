@@ -21,7 +21,7 @@ from service import posix
 from service.books import Bookmark
 from service.child import Board
 from service.inspector import Inspector
-from service.records import Entry
+from service.records import Entry, Replayed
 from service.station import Folder, Station
 from service.tally import Tally
 
@@ -87,7 +87,10 @@ class _Loop:
             if (roll_id := board.roll_id) != inspector.books.roll_id:
                 inspector.books.close()
                 self._take_entry()
-                inspector.open(Bookmark(roll_id, datetime.now(UTC)))
+                replayed = inspector.books.replayed
+                inspector.open(
+                    Bookmark(roll_id, datetime.now(UTC), replayed=replayed and Replayed(replayed.key))
+                )
                 due_s = 0.0
             if frame:
                 board.taken += frame.pixels is not None

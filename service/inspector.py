@@ -17,6 +17,7 @@ from service.books import Bookmark, Books
 from service.edges import Edges
 from service.motion import ImageMotion
 from service.position import Encoder, Odometer, SetSpeed
+from service.records import Replayed
 from service.source_process import RUN_FRAMES
 from service.station import MM_PER_S, Folder, Speed, Station, Trigger
 from service.tally import Tally
@@ -42,30 +43,33 @@ class Inspector:
         self._view_mm = min(USUAL_ROWS * self._recipe.mm_per_px, step_mm or math.inf)
         self._odometer = self._new_odometer()
         self.open(bookmark)
-        if bookmark.end_mm is not None:
+        if bookmark.end_mm is not None and not self._booked:
             self.books.lose_track("restart", datetime.now(UTC))
 
     def open(self, bookmark: Bookmark) -> None:
         self.books = Books(bookmark, self._recipe, self._cascade.model_version)
         self._edges = Edges(self._recipe)
+        self._booked = bookmark.replayed.frames if bookmark.replayed else 0  # frames, by an earlier run
 
     def take(self, frame: Frame) -> None:
         now = datetime.now(UTC)
         last_index, self._index = self._index, frame.index
+        if last_index is None and 0 < self._booked <= frame.index:  # nothing ties it to the booked frames
+            self.books.lose_track("restart", now)
         if last_index is not None and last_index // RUN_FRAMES != frame.index // RUN_FRAMES:
             self.books.lose_track("source_down", now)
             self._odometer = self._new_odometer()
         passed_over = "between_frames" if last_index == frame.index - 1 else "lost"
 
-        pixels = None if frame.pixels is None else upright(frame.pixels, self._station.mesh_moves)
-        inspection = (
-            None
-            if pixels is None
-            else self._inspect(pixels, frame.name or f"frame {frame.index % RUN_FRAMES}")
-        )
+        pixels = inspection = None
+        if frame.pixels is not None:
+            pixels = upright(frame.pixels, self._station.mesh_moves)
+            inspection = self._inspect(pixels, frame.name or f"frame {frame.index % RUN_FRAMES}")
         self.trouble = self._trouble_with(frame, inspection)
         step_mm = self._odometer.step(dataclasses.replace(frame, pixels=pixels), self.trouble is None)
-        if step_mm is None:
+        if frame.index < self._booked:
+            self.books.move(0.0, now)
+        elif step_mm is None:
             self.trouble = self.trouble or "motion_unknown"
             self.books.lose_track(self.trouble, now)
         else:
@@ -77,13 +81,15 @@ class Inspector:
                 self.books.missed(self.trouble, self._view_mm, passed_over, now)
             elif inspection and pixels is not None:
                 self.books.inspected(inspection, pixels, passed_over, now)
+        if (replayed := self.books.replayed) and frame.index >= replayed.frames:
+            self.books.replayed = Replayed(replayed.key, frame.index + 1)
         if inspection:
             self.latest = inspection
             self.tally.count(inspection, (time.monotonic() - frame.arrived_s) * 1000)
 
     def finish(self, offered: int) -> None:
         """`offered` is one past the source's last index. No later frame can place those dropped last."""
-        if self._index is not None and offered > self._index + 1:
+        if offered > max(self._booked, 0 if self._index is None else self._index + 1):
             self.books.lose_track("lost", datetime.now(UTC))
         self.books.close()
 

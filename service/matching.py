@@ -6,9 +6,8 @@ from datetime import datetime
 from uuid import uuid4
 
 from service.records import Evidence
-from service.views import Area, View
+from service.views import WARP_CLASSES, Area, View
 
-RUNNING_CLASSES = ("missing_warp", "dense_warp")  # these go on through any length that was not seen
 LARGER_VIEW = 1.25  # an equally clear view replaces the picture if its area is this many times larger
 
 
@@ -114,9 +113,12 @@ class Rules:
         return outer.holds(inner, self.border_mm) and 2 * outer.shared(inner).size >= inner.size
 
     def _continues(self, view: View, track: Track) -> bool:
-        """Cut ends face each other, with no more between them than the borders and what was not seen."""
+        """Cut ends face each other, with no more between them than the borders and what was not seen.
+
+        Only a warp defect is followed through any length that was not seen.
+        """
         onward = track.cut_end and view.cut_start and view.area.end > track.area.end
         backward = track.cut_start and view.cut_end and view.area.start < track.area.start
-        running = view.finding.label == track.label and track.label in RUNNING_CLASSES
+        running = view.finding.label == track.label and track.label in WARP_CLASSES
         unseen_mm = self.unseen_mm if running or self.unseen_mm <= self.border_mm * 4 else 0.0
         return (onward or backward) and -view.area.shared(track.area).length <= 2 * self.border_mm + unseen_mm

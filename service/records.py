@@ -53,6 +53,14 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
+class Replayed:
+    """How much of which folder is in a roll's books."""
+
+    key: str  # stands for the files, and the settings that placed and judged them
+    frames: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """Changes to one roll that commit together, so that coverage is never stored without its findings."""
 
@@ -62,6 +70,7 @@ class Entry:
     defects: tuple[DefectRecord, ...] = ()  # new or changed
     stretches: tuple[Stretch, ...] = ()  # new or changed
     removed_stretches: tuple[str, ...] = ()  # ids; a later look covered them
+    replayed: Replayed | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +93,4 @@ class OpenRoll:
     updated: datetime  # the last commit; the opening, if there was none
     defects: tuple[DefectRecord, ...]  # without evidence; merged ones are left out
     stretches: tuple[Stretch, ...]  # in order along the roll; empty if it has seen no frame
+    replayed: Replayed | None

@@ -37,8 +37,6 @@ def serve(station: Station, recipe: Recipe) -> None:
     with _own(station.data_dir), _bind(station.api) as listener, closing(Store(station.data_dir)) as store:
         supervisor = Supervisor(station, recipe, store)
         with _answering(create_app(store, supervisor, station.api.host), listener):
-            for warning in station.warnings:
-                log.warning("%s", warning)
             supervisor.run(stop=lambda: bool(signals))
     log.info("stopped")
 

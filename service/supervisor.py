@@ -18,8 +18,9 @@ from service.inspection_process import Report, inspect_frames
 from service.live import Frames, Latency, LineUnavailable, Nets, State, Status
 from service.recorder import Recorder
 from service.records import RollDetails
+from service.replay import recognise
 from service.source_process import feed
-from service.station import Folder, Station
+from service.station import Folder, Image, Speed, Station
 from service.store import Store
 from service.tally import Tally
 from service.uploads import Uploads
@@ -39,10 +40,21 @@ class Supervisor:
     def __init__(self, station: Station, recipe: Recipe, store: Store) -> None:
         self._station, self._recipe, self._store = station, recipe, store
         self._replay = isinstance(station.source, Folder)
-        if roll := store.resume():
-            self._bookmark = Bookmark.of(roll, moving=not self._replay)
+        roll, replayed = store.resume(), None
+        if isinstance(station.source, Folder):
+            replayed = recognise(station.source, station, recipe, roll.replayed if roll else None)
+        self._warnings = station.warnings
+        if replayed and replayed.frames:
+            self._warnings.append(
+                f"the folder's first {replayed.frames} frames are on the open roll already and add nothing; "
+                "to book them anew, close the roll and restart"
+            )
+        for warning in self._warnings:
+            log.warning("%s", warning)
+        if roll:
+            self._bookmark = Bookmark.of(roll, replayed)
         else:
-            self._bookmark = Bookmark(store.open_roll(RollDetails()), datetime.now(UTC))
+            self._bookmark = Bookmark(store.open_roll(RollDetails()), datetime.now(UTC), replayed=replayed)
         self._board = SPAWN.RawValue(Board)
         self._board.roll_id = self._bookmark.roll_id
         self._ring = FrameRing()
@@ -52,6 +64,7 @@ class Supervisor:
         self._report: Report | None = None
         self._reported = threading.Condition()
         self._lost_in_crashes = 0
+        self._received, self._received_s = 0, time.monotonic()
 
     def run(self, stop: Callable[[], bool]) -> None:
         """Until `stop`, then drains. Raises `ServiceError` if a child fails before it has ever worked."""
@@ -62,15 +75,16 @@ class Supervisor:
                 if inspection.due:
                     tally = self._report.tally if self._report else Tally()
                     self._lost_in_crashes = board.taken - tally.inspected
-                    if (
-                        inspection.deaths and self._bookmark.end_mm is None
-                    ):  # it may have seen unreported mesh
+                    if inspection.deaths and self._bookmark.end_mm is None:
+                        # It may have seen mesh that it never reported.
                         self._bookmark = replace(self._bookmark, end_mm=0.0)
                     inspection.start(*shared, self._bookmark, tally)
                 if source.due:
                     source.start(*shared)
                 self._listen()
                 board.ready = inspection.working
+                if board.received != self._received or not (board.ready and source.working):
+                    self._received, self._received_s = board.received, time.monotonic()
                 if source.done:
                     self._ring.end()
         finally:
@@ -84,7 +98,7 @@ class Supervisor:
         status = Status(
             state=state,
             reason=reason,
-            warnings=self._station.warnings,
+            warnings=self._warnings,
             frames=Frames(
                 received=board.received,
                 inspected=tally.inspected,
@@ -143,9 +157,14 @@ class Supervisor:
         if report is None or not self._source.has_worked:
             return "starting", "opening the source" if report else "loading the models"
         fps = self._station.source.fps
+        patience_s = IDLE_S + (1 / fps if fps else 0)
+        # Only an encoder makes silence mean a standstill, and no mesh passes in a replay.
+        on_a_clock = isinstance(self._station.position, Speed | Image) and not self._replay
+        if on_a_clock and time.monotonic() - self._received_s > patience_s:
+            return "fault", "no frames come, though the mesh may be moving; check the camera's trigger"
         if report.trouble:
             return "uninspectable", report.trouble
-        if report.moved_s is None or time.monotonic() - report.moved_s > IDLE_S + (1 / fps if fps else 0):
+        if report.moved_s is None or time.monotonic() - report.moved_s > patience_s:
             return "idle", "the mesh is not moving"
         return "inspecting", None
 

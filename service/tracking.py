@@ -5,13 +5,14 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
-from models.findings import Finding, Pixels
+from models.findings import Finding, Inspection, Pixels
 from models.recipe import Recipe
 from service.matching import Rules, Track
 from service.records import DefectRecord
 from service.views import Area, View, cut_evidence
 
 CELL_MM = 32.0  # tracks are filed by place, so that a frame meets only those near it
+BORDER_PITCHES = 1.5
 PLAIN_PITCH_PX = 4  # stands in for the pitch where the material is no lattice
 
 
@@ -27,13 +28,17 @@ class Tracker:
         self.unsent_bytes = 0
 
     def observe(
-        self, findings: Sequence[Finding], pixels: Pixels, top_mm: float, approximate: bool, now: datetime
+        self, inspection: Inspection, pixels: Pixels, top_mm: float, approximate: bool, now: datetime
     ) -> None:
         rows, columns = pixels.shape
         frame = Area(0.0, top_mm, columns * self._mm_per_px, top_mm + rows * self._mm_per_px)
         unseen_mm = max(-frame.shared(self._last_frame or frame).length, 0.0)
-        rules = Rules(frame, self._pitch_mm / 2, 1.5 * self._pitch_mm, unseen_mm)
-        views = [View.place(finding, frame, self._mm_per_px, rules.border_mm) for finding in findings]
+        rules = Rules(frame, self._pitch_mm / 2, BORDER_PITCHES * self._pitch_mm, unseen_mm)
+        skew_deg = inspection.mesh.warp_skew_deg if inspection.mesh else 0.0
+        views = [
+            View.place(finding, frame, self._mm_per_px, rules.border_mm, skew_deg)
+            for finding in inspection.findings
+        ]
         nearby = [self._near(view, rules) for view in views]
         paired = _pair(views, nearby, rules)
         seen = dict.fromkeys(paired.values())
@@ -55,6 +60,19 @@ class Tracker:
             track.last_seen = now
         self._changed.update((track, None) for track in self._in_view if track not in seen)  # for last_seen
         self._last_frame, self._in_view = frame, {track.survivor: None for track in seen}
+
+    def recall(self, defects: Sequence[DefectRecord], end_mm: float) -> None:
+        """Takes up stored defects, where frames go on exactly from a roll that ends at `end_mm`."""
+        for defect in defects:
+            (left, right), (start, end) = defect.across_mm, defect.along_mm
+            area, cut = Area(left, start, right, end), end_mm - end <= BORDER_PITCHES * self._pitch_mm
+            answers = defect.gauge_label, defect.net_label, defect.detail
+            finding = Finding(defect.label, defect.confidence, (0, 0, 0, 0), None, *answers)
+            best = View(finding, area, cut_start=False, cut_end=cut, clarity=int(not cut))
+            times = defect.first_seen, defect.last_seen
+            self._file(
+                Track(best, area, False, cut, *times, defect.approximate, sent=True, id=defect.id), area
+            )
 
     def let_go(self) -> None:
         """Later frames cannot be placed against earlier ones, or there will be none."""
@@ -88,7 +106,10 @@ class Tracker:
             self._take_picture(track, view, pixels)
         if track.area != before:
             self._changed[track] = None
-        rows, columns = _cells(view.area)
+        self._file(track, view.area)
+
+    def _file(self, track: Track, area: Area) -> None:
+        rows, columns = _cells(area)
         for row in rows:
             for at in columns:
                 self._rows.setdefault(row, {}).setdefault(at, {})[track] = None

@@ -1,5 +1,6 @@
 """Findings placed on the roll, and the geometry that tells whether two of them show the same thing."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,6 +11,7 @@ from models.findings import Finding, Pixels
 from service.records import Evidence
 
 PICTURE_MARGIN_PX = 64
+WARP_CLASSES = ("missing_warp", "dense_warp")  # these run along the roll
 
 
 class Area(NamedTuple):
@@ -62,12 +64,23 @@ class View:
     clarity: int  # 0 where it is cut, 1 where it is whole, 2 where it is also well inside the frame
 
     @classmethod
-    def place(cls, finding: Finding, frame: Area, mm_per_px: float, border_mm: float) -> Self:
+    def place(
+        cls, finding: Finding, frame: Area, mm_per_px: float, border_mm: float, skew_deg: float
+    ) -> Self:
+        """Mesh travels along its warp, so a turned camera sees it drift sideways.
+
+        The place across is therefore where the finding crosses the frame's middle row.
+        """
         left, top, right, bottom = (edge * mm_per_px for edge in finding.box_px)
+        slope = math.tan(math.radians(skew_deg))
+        if finding.label in WARP_CLASSES:  # an upright box round a slanted lane is wider than the lane
+            spare_mm = min(abs(slope) * (bottom - top), 0.8 * (right - left)) / 2
+            left, right = left + spare_mm, right - spare_mm
+        drift_mm = min(max(slope * (top + bottom - frame.length) / 2, -left), frame.right - right)
         clear_mm = min(top, frame.length - bottom)
         return cls(
             finding,
-            Area(left, frame.start + top, right, frame.start + bottom),
+            Area(left + drift_mm, frame.start + top, right + drift_mm, frame.start + bottom),
             cut_start=top <= border_mm,
             cut_end=frame.length - bottom <= border_mm,
             clarity=(clear_mm > border_mm) + (clear_mm > 4 * border_mm),

@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, delete, func, insert, select, update
 
 from models.findings import MeshMeasurement
-from service.records import DefectRecord, Entry, OpenRoll, Span, Stretch
+from service.records import DefectRecord, Entry, OpenRoll, Replayed, Span, Stretch
+from service.store.defects import hand_on_reviews
 from service.store.tables import MESH_COLUMNS, defects, rolls, stretches
 
 NOT_STORED = "not_stored"
@@ -51,6 +52,8 @@ def write_entry(
         "defect_count": roll.defect_count + more_defects,
         "seen_from_mm": max((view[0] for view in views), default=None),
         "seen_to_mm": min((view[1] for view in views), default=None),
+        "replay_key": entry.replayed and entry.replayed.key,
+        "replay_frames": entry.replayed and entry.replayed.frames,
     }
     connection.execute(update(rolls).where(this_roll), totals)
     return replaced
@@ -69,6 +72,7 @@ def read_open_roll(connection: Connection) -> OpenRoll | None:
         roll.updated,
         tuple(map(_defect_from, connection.execute(found.order_by(defects.c.first_seen)).mappings())),
         tuple(map(_stretch_from, connection.execute(tiled).mappings())),
+        Replayed(roll.replay_key, roll.replay_frames) if roll.replay_key else None,
     )
 
 
@@ -99,6 +103,11 @@ def _write_defects(
         connection.execute(insert(defects), new)
     if changed:
         connection.execute(update(defects).where(defects.c.id == bindparam("key")), changed)
+    merges = {defect.id: defect.merged_into for defect in entry.defects if defect.merged_into}
+    for part, whole in merges.items():
+        while whole in merges:
+            whole = merges[whole]
+        hand_on_reviews(connection, part, whole)
     counted = sum(defect.merged_into is None for defect in entry.defects)
     return counted - sum(old.merged_into is None for old in before.values()), replaced
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TypedDict
 
-from sqlalchemy import Connection, RowMapping, func, insert, select, tuple_
+from sqlalchemy import Connection, RowMapping, exists, func, insert, select, tuple_
 
 from service.store.tables import defects, reviews, rolls
 
@@ -84,6 +84,15 @@ def add_review(
         defect_id=defect_id, decision=decision, note=note, reviewer=reviewer, created=datetime.now(UTC)
     )
     return connection.execute(review.returning(reviews)).mappings().one()
+
+
+def hand_on_reviews(connection: Connection, part_id: str, whole_id: str) -> None:
+    """Copies a merged defect's reviews to the one it went into, unless that one has a later word."""
+    later = exists().where(_any_review.c.defect_id == whole_id, _any_review.c.created >= reviews.c.created)
+    words = [reviews.c[name] for name in ("decision", "note", "reviewer", "created")]
+    copies = select(defects.c.id, *words).join_from(reviews, defects, defects.c.id == whole_id)
+    copies = copies.where(reviews.c.defect_id == part_id, ~later).order_by(reviews.c.id)
+    connection.execute(insert(reviews).from_select([reviews.c.defect_id, *words], copies))
 
 
 def review_page(

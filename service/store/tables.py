@@ -63,6 +63,8 @@ rolls = Table(
     Column("defect_count", Integer, nullable=False, default=0),
     Column("seen_from_mm", Double),
     Column("seen_to_mm", Double),
+    Column("replay_key", Text),
+    Column("replay_frames", BigInteger),
     Index("rolls_by_closing", "closed"),
     sqlite_autoincrement=True,
 )

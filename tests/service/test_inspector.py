@@ -10,6 +10,7 @@ from models.recipe import DEFAULT_RECIPE
 from service import inspector as inspector_module
 from service.books import Bookmark
 from service.inspector import Inspector
+from service.records import Replayed
 from service.station import Station
 from service.tally import Tally
 from tests.service.ledger import START, Ledger
@@ -82,3 +83,14 @@ def test_a_roll_that_narrows_fails_and_is_one_record(line):
     (defect,) = ledger.defects
     assert "left edge moved" in defect.detail
     assert (defect.along_mm, inspector.tally.failed) == ((40, 80 + VIEW_MM), 3)
+
+
+@pytest.mark.parametrize(("indices", "reason"), [((), "lost"), ((7, 8), "restart")])
+def test_replayed_frames_that_died_with_a_process_leave_a_gap(cascade, indices, reason):
+    bookmark = Bookmark(1, START, 80, 80 + VIEW_MM, replayed=Replayed("folder", 5))
+    inspector, ledger = Inspector(CAMERA, cascade, bookmark, Tally()), Ledger()
+    ledger.books = inspector.books
+    for index in indices:
+        inspector.take(frame(index))
+    inspector.finish(offered=9)
+    assert [s.reason for s in ledger.stretches if not s.length_known] == [reason]

@@ -93,9 +93,8 @@ def test_a_folder_goes_to_verdicts_records_and_rest_and_its_roll_survives_a_rest
         assert len(defects) == 2
         assert places["hole"] == pytest.approx([56, 19, 10], abs=2.6)
         assert places["missing_warp"] == pytest.approx([101.5, 36.5, 61], abs=2.6)
-        missed = [
-            (s["reason"], s["along_from_mm"], s["along_to_mm"]) for s in stretches(service) if s["reason"]
-        ]
+        tiles = stretches(service)
+        missed = [(s["reason"], s["along_from_mm"], s["along_to_mm"]) for s in tiles if s["reason"]]
         assert missed == [
             ("dark", pytest.approx(140 + VIEW_MM), 220),
             ("unreadable", pytest.approx(220 + VIEW_MM), pytest.approx(240 + VIEW_MM)),
@@ -113,11 +112,40 @@ def test_a_folder_goes_to_verdicts_records_and_rest_and_its_roll_survives_a_rest
         assert service.stop() == 0
 
     with launch(*command) as service:
+        assert finished(service)["frames"] == status["frames"]
+        assert (service.get("/api/v1/defects")["items"], stretches(service)) == (defects, tiles)
+
+    cv2.imwrite(str(tmp_path / "frames" / "0.png"), np.rot90(pictures[0] - pictures[0] // 9))
+    with launch(*command) as service:
         finished(service)
         (roll,) = service.get("/api/v1/rolls")["items"]
         assert (roll["closed"], roll["length_known"], unknown_gaps(service)) == (None, False, ["restart"])
         defects = service.get("/api/v1/defects")["items"]
         assert sorted(defect["approximate"] for defect in defects) == [False, False, True, True]
+
+
+def test_a_restarted_replay_goes_on_with_its_roll_and_its_defects(tmp_path):
+    (tmp_path / "frames").mkdir()
+    for numbers in (range(3), range(3, 7)):
+        for n in numbers:
+            cv2.imwrite(str(tmp_path / "frames" / f"{n}.png"), render(ROLL, Look(), 20 * n, SIZE_PX).pixels)
+        with launch(*station(tmp_path, REPLAY)) as service:
+            finished(service)
+            roll, defects = service.get("/api/v1/rolls/1"), service.get("/api/v1/defects")["items"]
+    assert (roll["length_mm"], roll["uninspected_mm"]) == (pytest.approx(120 + VIEW_MM), 0)
+    assert sorted((d["class"], d["length_mm"]) for d in defects) == [
+        ("hole", pytest.approx(10, abs=2.6)),
+        ("missing_warp", pytest.approx(61, abs=2.6)),
+    ]
+
+
+def test_a_set_speed_with_no_frames_is_a_fault(tmp_path):
+    with launch(*station(tmp_path, f'{SIMULATOR}\n[position]\nkind = "speed"\nm_per_min = 3')) as service:
+        source = child(service, "source")
+        source.suspend()
+        assert "no frames" in service.wait_for(lambda status: status["state"] == "fault")["reason"]
+        source.resume()
+        assert more_frames(service)["reason"] is None
 
 
 def test_a_replay_outlasts_a_stalled_inspection_and_a_killed_source(tmp_path):

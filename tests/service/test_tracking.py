@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acquisition.simulator import Camera, Look, Roll
+from acquisition.simulator import Camera, Defect, Look, Roll
 from acquisition.simulator.view import truths
 from models.findings import MESH_CLASSES, Finding
 from service.edges import Edges
 from service.matching import Rules
+from tests.service.entries import MESH
 from tests.service.ledger import MM_PER_PX, PIXELS, RECIPE, VIEW_MM, Ledger, seen
 
 HOLE = ("hole", 150, 162, 40, 52)
@@ -209,3 +210,19 @@ def test_an_edge_that_moves_inward_is_a_finding(first_px, later_px, boxes):
     edges = Edges(RECIPE)
     assert edges.check(first_px, PIXELS.shape) == []
     assert [finding.box_px for finding in edges.check(later_px, PIXELS.shape)] == boxes
+
+
+@pytest.mark.parametrize("skew_deg", [-5, 3])
+@pytest.mark.parametrize("step_mm", [5, 20, 60])
+def test_defects_that_drift_sideways_under_a_turned_camera_keep_one_true_place(skew_deg, step_mm):
+    roll = Roll(
+        defects=[Defect("missing_warp", (130, 140), (45, 50)), Defect("dense_warp", (200, 330), (90, 95))]
+    )
+    ledger, look = Ledger(), Look(mm_per_px=MM_PER_PX, skew_deg=skew_deg)
+    for at_mm in range(0, 340, step_mm):
+        shown = truths(roll, Camera(look, at_mm, PIXELS.shape[::-1]))
+        ledger.look(
+            at_mm, [Finding(t.label, 0.9, t.box_px) for t in shown], replace(MESH, warp_skew_deg=skew_deg)
+        )
+    real = [pytest.approx(defect.across_mm, abs=1) for defect in roll.defects_between(0, 400)]
+    assert [defect.across_mm for defect in ledger.defects] == real

@@ -128,6 +128,19 @@ def test_a_merged_defect_leaves_lists_and_counts_but_answers(client, store):
     assert (refusal.status_code, "d2" in refusal.text) == (409, True)
 
 
+def test_reviews_follow_a_defect_into_the_one_it_is_merged_with(client, store):
+    for name, note in (("d0", "first"), ("d0", "second"), ("d4", "older"), ("d5", "newer")):
+        client.post(f"/defects/{name}/reviews", json={"decision": "confirm", "note": note})
+    for _ in range(2):
+        store.commit(entry(1, [defect(1, merged_into="d2"), defect(0, merged_into="d1")]), {})
+    store.commit(entry(2, [defect(4, merged_into="d5")]), {})
+    assert {row["id"]: row["note"] for row in sheet(client)} == {"d2": "second", "d3": "", "d5": "newer"}
+    assert [review["note"] for review in client.get("/defects/d2/reviews").json()["items"]] == [
+        "second",
+        "first",
+    ]
+
+
 def test_reviews_add_up_and_outlive_the_defects_growth(client, store):
     for decision, note in (("reject", "dust"), ("confirm", "torn")):
         assert (

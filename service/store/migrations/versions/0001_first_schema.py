@@ -28,6 +28,8 @@ def upgrade() -> None:
         sa.Column("defect_count", sa.Integer(), nullable=False),
         sa.Column("seen_from_mm", sa.Double()),
         sa.Column("seen_to_mm", sa.Double()),
+        sa.Column("replay_key", sa.Text()),
+        sa.Column("replay_frames", sa.BigInteger()),
         sa.PrimaryKeyConstraint("id", name="pk_rolls"),
         sqlite_autoincrement=True,
     )

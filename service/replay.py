@@ -1,0 +1,32 @@
+"""Knows a folder again, so that a restart does not book its frames a second time."""
+
+import hashlib
+from pathlib import Path
+
+from acquisition.images import ImageError, list_images
+from models.recipe import Recipe
+from service.records import Replayed
+from service.station import Folder, Station
+
+
+def recognise(folder: Folder, station: Station, recipe: Recipe, stored: Replayed | None) -> Replayed:
+    """Keeps the count of frames if the files and settings are the stored ones. Files may have been added."""
+    try:
+        files = [_stamp(path) for path in list_images(folder.path)]
+    except ImageError:  # the source will report it
+        files = []
+
+    def key(count: int) -> str:
+        facts = files[:count], folder.fps, station.position, station.mesh_moves, recipe.model_dump_json()
+        return f"{count}:{hashlib.sha256(ascii(facts).encode()).hexdigest()}"
+
+    known = stored and stored.key == key(int(stored.key.partition(":")[0]))
+    return Replayed(key(len(files)), stored.frames if stored and known else 0)
+
+
+def _stamp(path: Path) -> tuple[str, int, int]:
+    try:
+        facts = path.stat()
+    except OSError:
+        return path.name, 0, 0
+    return path.name, facts.st_size, facts.st_mtime_ns
