@@ -18,10 +18,10 @@ from models.recipe import Recipe
 from service import posix
 from service.api import create_app
 from service.errors import ServiceError
+from service.line.supervisor import Supervisor
 from service.logs import start_logging
 from service.station import Api, Station
 from service.store import Store
-from service.supervisor import Supervisor
 
 REQUESTS_END_S = 3
 

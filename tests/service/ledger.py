@@ -8,7 +8,7 @@ import numpy as np
 
 from models.findings import Finding, Inspection
 from models.recipe import DEFAULT_RECIPE
-from service.books import Bookmark, Books
+from service.roll.books import Bookmark, Books
 
 MM_PER_PX = 0.1
 RECIPE = DEFAULT_RECIPE.model_copy(update={"mm_per_px": MM_PER_PX})

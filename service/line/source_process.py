@@ -11,7 +11,7 @@ import cv2
 from acquisition.frame import Source, SourceError
 from acquisition.ring import FrameRing
 from models.recipe import DEFAULT_RECIPE, Recipe
-from service.child import Board, Failure
+from service.line.child import Board, Failure
 from service.station import Camera, Folder, Simulator, Speed, Station
 
 if TYPE_CHECKING:

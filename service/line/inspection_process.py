@@ -18,12 +18,12 @@ from models.cascade import Cascade
 from models.findings import MeshMeasurement, Verdict
 from models.recipe import Recipe
 from service import posix
-from service.books import Bookmark
-from service.child import Board
-from service.inspector import Inspector
+from service.line.child import Board
+from service.line.inspector import Inspector
+from service.line.tally import Tally
 from service.records import Entry, Replayed
+from service.roll.books import Bookmark
 from service.station import Folder, Station
-from service.tally import Tally
 
 REPORT_S = 0.25
 POLL_S = 0.05

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from acquisition.frame import Frame
 from acquisition.simulator import Look, Loop, Roll, render
-from service.inspector import upright
-from service.motion import ImageMotion
-from service.position import Encoder, SetSpeed
+from service.line.inspector import upright
+from service.roll.motion import ImageMotion
+from service.roll.position import Encoder, SetSpeed
 
 SIZE_PX = (384, 640)
 FPS = 20

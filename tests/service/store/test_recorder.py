@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from service import backlog
-from service import recorder as recorder_module
-from service.recorder import Recorder
 from service.records import RollDetails
-from service.store import Store, database, defects, rolls
+from service.store import Store, backlog, database, defects, rolls
+from service.store import recorder as recorder_module
+from service.store.recorder import Recorder
 from tests.service.entries import defect, entry, evidence, stretch
 
 ROLL = 1

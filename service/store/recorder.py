@@ -5,10 +5,10 @@ import math
 import threading
 from collections import defaultdict
 
-from service.backlog import Backlog
 from service.live import Storage
 from service.records import Entry, Span
 from service.store import Store, StoreError
+from service.store.backlog import Backlog
 
 GATHER_S = 0.2  # entries that come within this time share one commit
 RETRY_S = 1.0

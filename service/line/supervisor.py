@@ -11,19 +11,19 @@ from multiprocessing.connection import wait
 from acquisition.ring import FrameRing
 from models.findings import Inspection, Pixels
 from models.recipe import Recipe
-from service.books import Bookmark
-from service.child import SPAWN, Board, Child
 from service.errors import ServiceError
-from service.inspection_process import Report, inspect_frames
+from service.line.child import SPAWN, Board, Child
+from service.line.inspection_process import Report, inspect_frames
+from service.line.replay import recognise
+from service.line.source_process import feed
+from service.line.tally import Tally
+from service.line.uploads import Uploads
 from service.live import Frames, Latency, LineUnavailable, Nets, State, Status
-from service.recorder import Recorder
 from service.records import RollDetails
-from service.replay import recognise
-from service.source_process import feed
+from service.roll.books import Bookmark
 from service.station import Folder, Image, Speed, Station
 from service.store import Store
-from service.tally import Tally
-from service.uploads import Uploads
+from service.store.recorder import Recorder
 
 POLL_S = 0.1
 IDLE_S = 5.0  # without motion; at 0.4 m/min a 20 mm trigger comes every 3 s

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from acquisition.simulator import Camera, Defect, Look, Roll
 from acquisition.simulator.view import truths
 from models.findings import MESH_CLASSES, Finding
-from service.edges import Edges
-from service.matching import Rules
+from service.roll.edges import Edges
+from service.roll.matching import Rules
 from tests.service.entries import MESH
 from tests.service.ledger import MM_PER_PX, PIXELS, RECIPE, VIEW_MM, Ledger, seen
 

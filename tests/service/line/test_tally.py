@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.findings import Inspection
-from service.tally import Tally
+from service.line.tally import Tally
 
 
 @given(st.lists(st.floats(0.02, 1e6), min_size=1, max_size=200), st.sampled_from([50, 99]))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.findings import MeshMeasurement
-from service.books import REWIND_MM, Bookmark, Books
+from service.roll.books import REWIND_MM, Bookmark, Books
 from tests.service.ledger import RECIPE, START, VIEW_MM, Ledger
 
 MESH = MeshMeasurement(2.5, 2.5, 2, 2, 0.5, 0.5, 0, 0, "front", 2000)

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import uuid4
 
 from service.records import Evidence
-from service.views import WARP_CLASSES, Area, View
+from service.roll.views import WARP_CLASSES, Area, View
 
 LARGER_VIEW = 1.25  # an equally clear view replaces the picture if its area is this many times larger
 

@@ -7,9 +7,9 @@ from typing import Self
 
 from models.findings import Inspection, Pixels
 from models.recipe import Recipe
-from service.coverage import Coverage
 from service.records import DefectRecord, Entry, OpenRoll, Replayed, Span
-from service.tracking import Tracker
+from service.roll.coverage import Coverage
+from service.roll.tracking import Tracker
 
 REWIND_MM = 100_000.0  # how far back mesh is known again; it bounds memory on a roll that is never closed
 FORGET_EVERY_MM = 1_000.0

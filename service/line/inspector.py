@@ -13,14 +13,14 @@ from acquisition.frame import Frame
 from models.cascade import Cascade
 from models.findings import Inspection, Pixels
 from models.runtime import InferenceError
-from service.books import Bookmark, Books
-from service.edges import Edges
-from service.motion import ImageMotion
-from service.position import Encoder, Odometer, SetSpeed
+from service.line.source_process import RUN_FRAMES
+from service.line.tally import Tally
 from service.records import Replayed
-from service.source_process import RUN_FRAMES
+from service.roll.books import Bookmark, Books
+from service.roll.edges import Edges
+from service.roll.motion import ImageMotion
+from service.roll.position import Encoder, Odometer, SetSpeed
 from service.station import MM_PER_S, Folder, Speed, Station, Trigger
-from service.tally import Tally
 
 USUAL_ROWS = 1088  # the view's length, until a picture tells better
 MAX_UNSENT_BYTES = 128 << 20  # of pictures; past this, frames are booked as not stored

@@ -7,12 +7,12 @@ from acquisition.frame import Frame
 from acquisition.simulator import Defect, Look, Roll, Weave, render
 from models.cascade import Cascade
 from models.recipe import DEFAULT_RECIPE
-from service import inspector as inspector_module
-from service.books import Bookmark
-from service.inspector import Inspector
+from service.line import inspector as inspector_module
+from service.line.inspector import Inspector
+from service.line.tally import Tally
 from service.records import Replayed
+from service.roll.books import Bookmark
 from service.station import Station
-from service.tally import Tally
 from tests.service.ledger import START, Ledger
 
 SIZE_PX = (640, 500)

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from models.findings import Finding, Inspection, Pixels
 from models.recipe import Recipe
-from service.matching import Rules, Track
 from service.records import DefectRecord
-from service.views import Area, View, cut_evidence
+from service.roll.matching import Rules, Track
+from service.roll.views import Area, View, cut_evidence
 
 CELL_MM = 32.0  # tracks are filed by place, so that a frame meets only those near it
 BORDER_PITCHES = 1.5

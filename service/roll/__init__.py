@@ -1,0 +1,1 @@
+"""From frames to a roll: position, one record for each defect, and coverage."""
