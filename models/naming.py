@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from models.bundle import Bundle
 from models.crops import cut
-from models.findings import NORMAL, Finding, Pixels
+from models.findings import NORMAL, Box, Finding, Pixels
 from models.runtime import Probabilities, Runtime
 
 MAX_ZOOM_OUT = 2.0  # further out, wires are thinner than a pixel
@@ -29,13 +31,35 @@ def name_regions(
         # A long band runs through its window; a compact region has to fit inside.
         needed = CONTEXT * (max(spans) if max(spans) < 2 * min(spans) else min(spans))
         zoom = min(max(needed, 1.0), MAX_ZOOM_OUT)
-        centre = (x0 + x1) / 2, (y0 + y1) / 2
+        others = [other.box_px for other in regions if other is not region]
+        centre = _clearest_place(region, others, (width * zoom, height * zoom))
         crops.append(cut(pixels, centre, (width * zoom, height * zoom), classifier.input_px)[0])
     answers = runtime.submit(classifier, crops).result()
     return [
         _weigh(region, classifier.classes, answer, class_from)
         for region, answer in zip(regions, answers, strict=True)
     ]
+
+
+def _clearest_place(region: Finding, others: list[Box], side_px: tuple[float, float]) -> tuple[float, float]:
+    """The region's middle, unless it is long enough to be seen away from the defects that cross it."""
+    x0, y0, x1, y1 = region.box_px
+    places = [((x0 + x1) / 2, (y0 + y1) / 2)]
+    if others and region.mask is not None and max((x1 - x0) / side_px[0], (y1 - y0) / side_px[1]) > 2:
+        rows, columns = np.nonzero(region.mask)
+        xs = x0 + (columns + 0.5) * (x1 - x0) / region.mask.shape[1]
+        ys = y0 + (rows + 0.5) * (y1 - y0) / region.mask.shape[0]
+        pieces = np.array_split(np.argsort(xs if x1 - x0 > y1 - y0 else ys), min(5, len(xs)))
+        places += [(float(xs[piece].mean()), float(ys[piece].mean())) for piece in pieces]
+
+    def clutter(place: tuple[float, float]) -> float:
+        x, y, dx, dy = *place, side_px[0] / 2, side_px[1] / 2
+        return sum(
+            max(min(right, x + dx) - max(left, x - dx), 0) * max(min(bottom, y + dy) - max(top, y - dy), 0)
+            for left, top, right, bottom in others
+        )
+
+    return min(places, key=clutter)
 
 
 def _weigh(region: Finding, classes: tuple[str, ...], answer: Probabilities, class_from: str) -> Finding:

@@ -70,6 +70,8 @@ def _explain(problem: ErrorDetails, model: type[BaseModel]) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     if isinstance(problem["input"], dict):
         return f"[{name}] {message}" if name else message
+    if isinstance(problem["input"], str) and problem["type"] in ("float_type", "int_type"):
+        message += ", with no quotes and no unit"
     return f"{name} = {problem['input']!r}: {message}"
 
 

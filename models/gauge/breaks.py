@@ -13,7 +13,6 @@ from models.gauge.wires import Floats
 ABSENT = 0.3  # of a usual piece's contrast
 MIN_SIGNAL_TO_NOISE = 9  # under this, a piece could vanish into the noise
 MIN_CONTRAST = 12  # grey levels; likewise into the belt's grain
-AHEAD_STRIPS = 2  # a piece's place is predicted from a sighting one pitch away, which its break leaves alone
 
 
 def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats, Floats]:
@@ -43,29 +42,41 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
 
 def _pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
     """The middle of every piece between regular crossings, and how high wires stand around it."""
-    wires, others = family.wires, crossing.wires
+    wires, pitch = family.wires, crossing.pitch
     plain = family.plain[wires.strip[family.plain] % 2 == 0]  # strips overlap, so every other one will do
-    first = plain[wires.strip[plain] <= 2 * AHEAD_STRIPS]  # no sighting comes before the topmost pieces
+    first = plain[wires.strip[plain] <= 4]  # no sighting comes before the topmost pieces
     source = np.concatenate([plain, first])
-    step = np.repeat([1, -1], [len(plain), len(first)]) * (AHEAD_STRIPS / 2 * crossing.pitch)
+    # A piece's place is predicted from a sighting one pitch away, which its break leaves alone.
+    aim = wires.v[source] + np.repeat([pitch, -pitch], [len(plain), len(first)])
+    middle = _middle_between(crossing, wires.u[source], aim)
+    # Two strips are not exactly one pitch, so now and then they step over a piece.
+    short = np.flatnonzero(middle + 1.4 * pitch < aim + 2 * wires.strip_v[0])
+    source = np.append(source, source[short])
+    middle = np.append(
+        middle, _middle_between(crossing, wires.u[source[len(middle) :]], middle[short] + pitch)
+    )
+
     u, v = wires.u[source], wires.v[source]
+    u = u + family.slope_at(u, v) * (middle - v)
+    width, height = wires.size
+    usable = np.abs(u - width / 2) < width / 2 - 0.6 * family.pitch
+    usable &= np.abs(middle - height / 2) < height / 2 - 0.12 * pitch - crossing.blind_border / 2
+    source = source[usable]
+    return u[usable], middle[usable], wires.height[source] / wires.strength[source]
+
+
+def _middle_between(crossing: Family, u: Floats, v: Floats) -> Floats:
+    """The v midway between the crossing wires on either side of each place; NaN if they are irregular."""
+    others = crossing.wires
     strip = others.strip_at(u)
-    gap = others.before(strip, v + step).clip(0, len(crossing.regular) - 1)
+    gap = others.before(strip, v)
     # The outermost pieces have only one of their crossings in view.
     opens, closes = others.strip[gap] == strip, others.strip[gap + 1] == strip
     start = np.where(opens, others.u[gap], others.u[gap + 1] - crossing.pitch)
     end = np.where(closes, others.u[gap + 1], start + crossing.pitch)
     middle = (start + end) / 2 + crossing.slope * (u - others.strip_v[strip])
-    u = u + family.slope_at(u, v) * (middle - v)
-    width, height = wires.size
-    usable = (
-        (crossing.regular[gap] | (opens != closes))
-        & (np.abs(middle - v - step) < 0.7 * crossing.pitch)
-        & (np.abs(u - width / 2) < width / 2 - 0.6 * family.pitch)
-        & (np.abs(middle - height / 2) < height / 2 - 0.12 * crossing.pitch - crossing.blind_border / 2)
-    )
-    source = source[usable]
-    return u[usable], middle[usable], wires.height[source] / wires.strength[source]
+    known = (crossing.regular[gap] | (opens != closes)) & (np.abs(middle - v) < 0.7 * crossing.pitch)
+    return np.where(known, middle, np.nan)
 
 
 def _greys(family: Family, u: Floats, v: Floats, aside: Floats, along: Floats) -> Floats:

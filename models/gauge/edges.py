@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.findings import Pixels
-from models.gauge.lattice import Lattice
+from models.gauge.lattice import Family, Lattice
 from models.gauge.light import shows_background
-from models.gauge.ranks import median
-from models.gauge.wires import Floats
+from models.gauge.ranks import median, quantile
+from models.gauge.wires import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,22 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     if weft_contrast(band(side, -outward, 0.4)) > 0.35 * weft_contrast(inside):
         return None  # the weft runs on to the side of the view, so warp wires are missing there
 
-    pitches = min(np.abs(side - edge_x).mean() / warp.pitch - 0.9, 4.0)
+    if len(beyond) > 12 and _cuts_across_wires(warp, outward, x, tall & room[wires.strip]):
+        return Edge(x, covered=True)
+
+    pitches = min(np.abs(side - edge_x).mean() / warp.pitch - 0.9, 1.5)
     step = 1 + int(warp.pitch / 10)
     outside = band(edge_x + outward * 0.8 * warp.pitch, outward, max(pitches, 0.3), step)
-    return Edge(x, covered=not shows_background(outside, band(edge_x, -outward, 4, step), lattice.bright))
+    return Edge(x, covered=not shows_background(outside, band(edge_x, -outward, 3, step), lattice.bright))
+
+
+def _cuts_across_wires(warp: Family, outward: int, x: Floats, chosen: Flags) -> bool:
+    """A real edge follows one wire. Under a cover, skewed wires end one after the other."""
+    wires, strip = warp.wires, warp.wires.strip[chosen]
+    inset = np.full(len(x), np.inf)  # of each strip's outermost wire, in pitches
+    np.minimum.at(inset, strip, np.abs(wires.u[chosen] - x[strip]) / warp.pitch)
+    inset = inset[np.isfinite(inset)]
+    on_it = np.flatnonzero(inset < 0.4)
+    follows = len(on_it) and np.ptp(on_it) > 0.8 * len(inset) - 4
+    # Deeper than skew explains, it is a hole in the edge.
+    return not follows and quantile(inset, 0.9) < abs(warp.slope) * wires.size[1] / warp.pitch + 1.2

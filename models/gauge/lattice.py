@@ -106,6 +106,17 @@ def _fit(pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, w
     if pixels.shape[1] < MIN_PITCHES * warp_pitch or pixels.shape[0] < MIN_PITCHES * weft_pitch:
         return None
     bright = wires_are_bright(pixels, warp_pitch, weft_pitch, wire)
+    first = _fit_as(bright, pixels, turned, warp_pitch, weft_pitch, wire)
+    if first and first.warp.width < max(warp_pitch / 2, 1.3 * wire):
+        return first
+    # Those "wires" are as wide as apertures, or there are none: the light may be the other kind.
+    second = _fit_as(not bright, pixels, turned, warp_pitch, weft_pitch, wire)
+    return second if second and (not first or second.warp.width < first.warp.width) else first
+
+
+def _fit_as(
+    bright: bool, pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, wire: float
+) -> Lattice | None:
     warps = find_wires(pixels, warp_pitch, weft_pitch, wire, bright)
     warp_spacing = _usual_spacing(warps, warp_pitch)
     if warp_spacing is None:

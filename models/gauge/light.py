@@ -9,7 +9,6 @@ from models.findings import Pixels
 from models.gauge.ranks import quantile
 
 SATURATED = 250
-GLINT_SKEWNESS = 1.5  # of the grey levels; backlit mesh with a fifth of its area open reaches it
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,9 @@ def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire:
     deviations = sample[::2].astype(np.float32)
     deviations -= deviations.mean()
     squares = deviations * deviations
-    glints = (squares * deviations).mean() > GLINT_SKEWNESS * squares.mean() ** 1.5
+    shaded = 1 - (1 - 1.2 * wire / warp_pitch) * (1 - 1.2 * wire / weft_pitch)  # if it were backlit, amply
+    backlit_skewness = (2 * shaded - 1) / (shaded * (1 - shaded)) ** 0.5
+    glints = (squares * deviations).mean() > (max(backlit_skewness, 0) + 0.4) * squares.mean() ** 1.5
     return bool(glints) or lost_to_lines(sample) < lost_to_lines(~sample)
 
 
@@ -73,11 +74,12 @@ def is_bare(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
 
 def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
     """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
-    aperture, wire = (quantile(mesh, share) for share in ((0.2, 0.9) if bright_wires else (0.8, 0.1)))
+    aperture, wire = (quantile(mesh, share) for share in ((0.25, 0.9) if bright_wires else (0.75, 0.1)))
     low, level, high = (quantile(inside, share) for share in (0.05, 0.5, 0.95))
     apertures = mesh[mesh <= aperture] if bright_wires else mesh[mesh >= aperture]
     if low == high and apertures.std() > 0.8 and 5 < aperture < SATURATED - 15:
         return False  # it has no sensor noise, and the background has
     if bright_wires:
-        return bool(0.4 * aperture - 1 < level < aperture + 0.25 * (wire - aperture))
-    return bool(abs(aperture - level) < 0.3 * (aperture - wire))
+        # Mesh shades the belt under it, and its glare lifts the apertures.
+        return 0.4 * aperture - 1 < level < aperture + min(0.7 * aperture + 8, 0.3 * (wire - aperture))
+    return -0.18 < (aperture - level) / max(aperture - wire, 1) < 0.16

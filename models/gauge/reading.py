@@ -16,9 +16,8 @@ from models.recipe import Limits, Mesh
 
 UNINSPECTABLE_SCORE = 100.0
 SHARP_PX = 1.6  # blur that is always accepted: fine meshes are no sharper than the lens
-WIRE_DOUBT = (
-    1.5  # a wire diameter is not failed by less than this many pixels, or standard deviations of blur
-)
+WIRE_DOUBT = 1.5  # in pixels, or in standard deviations of the blur
+FRONT_LIGHT_DOUBT = 1.5
 
 
 def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspection:
@@ -60,8 +59,8 @@ def gauge(pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float) -> Inspe
     if regions.fault:
         return _refuse(regions.fault, measured)
     findings = regions.findings
-    doubt_mm = WIRE_DOUBT * max(1, warp_section.blur, weft_section.blur) * mm_per_px
-    excess, detail = _worst_mean(measured, mesh, limits, doubt_mm)
+    wire_limit = _wire_limit((warp_section, weft_section), lattice.bright, wire, limits)
+    excess, detail = _worst_mean(measured, mesh, limits, wire_limit * mm_per_px)
     if excess > 1:
         box = (round(seen_px[0]), 0, round(seen_px[1]), height)
         findings = [*findings, Finding(ANOMALY, confidence(excess), box, detail=detail)]
@@ -153,20 +152,24 @@ def _scatter(family: Family) -> float:
     return quantile(deviations[deviations < 0.5], 0.999)
 
 
-def _worst_mean(measured: MeshMeasurement, mesh: Mesh, limits: Limits, doubt_mm: float) -> tuple[float, str]:
+def _wire_limit(sections: tuple[Section, Section], bright: bool, nominal: float, limits: Limits) -> float:
+    """The recipe's limit in pixels, widened to what the picture leaves in doubt."""
+    limit = nominal * limits.wire_pct / 100
+    if bright and min(section.foot for section in sections) > 0.9 * nominal:
+        limit *= FRONT_LIGHT_DOUBT  # glare adds to a wire, and dark flanks take from it
+    return max(limit, WIRE_DOUBT * max(1, *(section.blur for section in sections)))
+
+
+def _worst_mean(
+    measured: MeshMeasurement, mesh: Mesh, limits: Limits, wire_limit_mm: float
+) -> tuple[float, str]:
     """The frame's mean that is furthest out, as a multiple of its limit and in words."""
-    wire_limit = max(mesh.wire_mm * limits.wire_pct / 100, doubt_mm)
-    # Under front light, glare and gamma widen a wire far more than anything narrows it.
-    warp_limit, weft_limit = (
-        wire_limit * (1.5 if measured.light == "front" and wire_mm > mesh.wire_mm else 1)
-        for wire_mm in (measured.warp_wire_mm, measured.weft_wire_mm)
-    )
     pitch_share = limits.pitch_pct / 100
     checks = [
         ("warp pitch", measured.warp_pitch_mm, mesh.warp_pitch_mm, mesh.warp_pitch_mm * pitch_share, " mm"),
         ("weft pitch", measured.weft_pitch_mm, mesh.weft_pitch_mm, mesh.weft_pitch_mm * pitch_share, " mm"),
-        ("warp wire", measured.warp_wire_mm, mesh.wire_mm, warp_limit, " mm"),
-        ("weft wire", measured.weft_wire_mm, mesh.wire_mm, weft_limit, " mm"),
+        ("warp wire", measured.warp_wire_mm, mesh.wire_mm, wire_limit_mm, " mm"),
+        ("weft wire", measured.weft_wire_mm, mesh.wire_mm, wire_limit_mm, " mm"),
         ("warp skew", measured.warp_skew_deg, 0.0, limits.skew_deg, "°"),
         ("weft skew", measured.weft_skew_deg, 0.0, limits.skew_deg, "°"),
     ]

@@ -47,11 +47,12 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
     for patch in _voids(warp, weft, inspected):
         across, along = patch.mask.shape[1] / PITCH, patch.mask.shape[0] / PITCH
         short, long = sorted((across, along))
-        if long < 6 and crowded[patch.window].any() and not is_bare(*grid.greys(patch.core()), bright):
+        inside, around = grid.greys(patch.core())
+        if long < 6 and crowded[patch.window].any() and not is_bare(inside, around, bright):
             continue  # wires that swerve into a dense band smear out of the strips, but are there
         voids[patch.window] |= patch.mask
         size = f"{across:.0f} × {along:.0f} apertures"
-        if shows_background(*grid.greys(patch), bright):
+        if shows_background(inside, around, bright):
             if along > 3 and patch.mask.sum(axis=1).max() >= inspected.sum(axis=1).min():
                 return Regions([], 0.0, "no_mesh")
             add("hole", patch, long - 1, f"no wire over {size}")

@@ -24,8 +24,9 @@ USUAL_BLUR_PX, USUAL_BLUR, BLUR_DOUBT = (
 
 @dataclass(frozen=True)
 class Section:
-    diameter: float  # in pixels, as is the blur's standard deviation
-    blur: float
+    diameter: float  # in pixels, as are the rest
+    blur: float  # a standard deviation
+    foot: float  # the width that shows at all
 
 
 def measure_section(family: Family, crossing: Family, bright: bool, nominal: float) -> Section | None:
@@ -51,7 +52,7 @@ def measure_section(family: Family, crossing: Family, bright: bool, nominal: flo
     weights = np.exp((belief - belief.max()).clip(-30))
     weights /= weights.sum()
     blur = float(weights.sum(axis=0) @ BLURS) * family.pitch
-    return Section(float(weights.sum(axis=1) @ diameters), blur)
+    return Section(float(weights.sum(axis=1) @ diameters), blur, foot * family.pitch)
 
 
 def _prior(values: Floats, usual: float, doubt: float) -> Floats:

@@ -1,26 +1,32 @@
 """Marks the spacings of one family of wires that are out of tolerance, on a grid of quarter pitches."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from models.findings import Pixels
 from models.gauge.breaks import find_breaks
-from models.gauge.cells import cell_middles
+from models.gauge.cells import PITCH, cell_middles, grow
 from models.gauge.lattice import Family
+from models.gauge.ranks import median
 from models.gauge.wires import Flags, Floats, Indices
 
 GONE = 1.6  # a spacing this wide has lost a wire
 DOUBLED = 1.7  # a ridge this much wider than usual is two wires
-GONE_STRIPS = 2  # how long a deviation must last: where a wire is gone,
-SURE_STRIPS = 3  # between two clean wires,
-DOUBTFUL_STRIPS = 4  # and where dust could have made or moved a ridge
-PATCHY_STRIPS = 6, 9  # or in six of nine, since glossy wire fades from sight under each other crossing
+# How many strips a deviation must last. Dust and fibres also make and move ridges, but not for long.
+GONE_STRIPS = 2
+SOLID_STRIPS = 3  # between two ridges that are, in places, as heavy as wire
+ANY_STRIPS = 8, 12  # eight of twelve, since glossy wire fades from sight under every other crossing
 
-_Marks = tuple[
-    Indices, Floats, Floats, Floats, Flags
-]  # strip, from u, to u, spacing ratio, and if it is sure
+
+class _Marks(NamedTuple):
+    strip: Indices
+    start: Floats  # in u
+    end: Floats
+    ratio: Floats
+    solid: Flags  # both ridges are as heavy as wire
 
 
 @dataclass(frozen=True)
@@ -39,23 +45,8 @@ class Spans:
 def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> Spans:
     wires = family.wires
     strips, (width, height) = len(wires.strip_v), wires.size
-    odd = np.flatnonzero(np.abs(family.ratio - 1) > limit)
-    thickness = wires.width / family.width
-    clean = (wires.strength > 0.4) & (np.abs(thickness - 1) < 0.3)
-    doubled = np.flatnonzero(thickness > DOUBLED)
-    kinds: list[_Marks] = [
-        (wires.strip[odd], wires.u[odd], wires.u[odd + 1], family.ratio[odd], clean[odd] & clean[odd + 1]),
-        (
-            wires.strip[doubled],
-            wires.u[doubled] - family.pitch / 2,
-            wires.u[doubled] + family.pitch / 2,
-            np.full(len(doubled), family.width / family.pitch),
-            np.zeros(len(doubled), bool),
-        ),
-        _open_borders(family, limit),
-        _broken(family, crossing, bright),
-    ]
-    strip, start, end, ratio, sure = (np.concatenate(column) for column in zip(*kinds, strict=True))
+    kinds = (*_odd_ridges(family, limit), _open_borders(family, limit), _broken(family, crossing, bright))
+    strip, start, end, ratio, solid = (np.concatenate(column) for column in zip(*kinds, strict=True))
 
     columns = len(cell_middles(width, family.pitch))
     first = np.rint(start * columns / width).astype(int).clip(0, columns - 1)
@@ -78,12 +69,33 @@ def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> 
         return np.asarray(cv2.bitwise_and(cells, runs), np.uint8)[row_strips]
 
     gone, faded = (paint(ratio > max(GONE, 1 + limit), lasting) for lasting in (GONE_STRIPS, 1))
-    wide, tight = (
-        paint(side & sure, SURE_STRIPS) | paint(side, DOUBTFUL_STRIPS) | paint(side, *PATCHY_STRIPS)
-        for side in (ratio > 1, ratio < 1)
-    )
+
+    def lasting(side: Flags) -> Pixels:
+        near_solid = grow(paint(side & solid, 2, 5), 0, 2 * PITCH)
+        return (paint(side, SOLID_STRIPS) & near_solid) | paint(side, *ANY_STRIPS)
+
+    wide, tight = (lasting(side) if side.any() else np.zeros_like(gone) for side in (ratio > 1, ratio < 1))
     row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
     return Spans(wide | gone, gone, faded, tight, row, (first + last) // 2, ratio)
+
+
+def _odd_ridges(family: Family, limit: float) -> tuple[_Marks, _Marks]:
+    """Spacings past the limit, and ridges so thick that they must be two wires."""
+    wires = family.wires
+    thickness = wires.width / family.width
+    weight = wires.strength * thickness / median(wires.strength)
+    odd, two = np.flatnonzero(np.abs(family.ratio - 1) > limit), np.flatnonzero(thickness > DOUBLED)
+    solid = np.minimum(weight[odd], weight[odd + 1]) > 0.6
+    return (
+        _Marks(wires.strip[odd], wires.u[odd], wires.u[odd + 1], family.ratio[odd], solid),
+        _Marks(
+            wires.strip[two],
+            wires.u[two] - family.pitch / 2,
+            wires.u[two] + family.pitch / 2,
+            np.full(len(two), family.width / family.pitch),
+            weight[two] > 1.5,
+        ),
+    )
 
 
 def _broken(family: Family, crossing: Family, bright: bool) -> _Marks:
@@ -91,7 +103,7 @@ def _broken(family: Family, crossing: Family, bright: bool) -> _Marks:
     u, v = find_breaks(family, crossing, bright)
     strip = family.wires.strip_at(v - crossing.pitch / 4).clip(max=len(family.wires.strip_v) - 2)
     strip, u = np.append(strip, strip + 1), np.tile(u, 2)
-    return strip, u - family.pitch, u + family.pitch, np.full(len(u), 2.0), np.ones(len(u), bool)
+    return _Marks(strip, u - family.pitch, u + family.pitch, np.full(len(u), 2.0), np.ones(len(u), bool))
 
 
 def _open_borders(family: Family, limit: float) -> _Marks:
@@ -107,4 +119,4 @@ def _open_borders(family: Family, limit: float) -> _Marks:
     usual = family.pitch * family.magnification((start + end) / 2, wires.strip_v[strip]).clip(0.8)
     ratio = (end - start - family.blind_border) / usual
     wide = ratio > 1 + limit
-    return strip[wide], start[wide], end[wide], ratio[wide], np.zeros(np.count_nonzero(wide), bool)
+    return _Marks(strip[wide], start[wide], end[wide], ratio[wide], wide[wide])

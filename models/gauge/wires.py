@@ -62,7 +62,7 @@ class Wires:
     def strip_at(self, v: Floats) -> Indices:
         step = self.strip_v[0]  # the last strip ends with the image, so it may be closer
         regular = np.minimum((v / step - 0.5).astype(np.intp), len(self.strip_v) - 2)
-        return np.maximum(regular, 0) + (v > self.strip_v[-2:].mean())
+        return np.asarray(np.maximum(regular, 0) + (v > self.strip_v[-2:].mean()))
 
 
 def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, bright: bool) -> Wires:

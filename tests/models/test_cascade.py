@@ -61,6 +61,12 @@ def test_the_segmenter_outlines_better_than_the_gauge(cascade):
     assert by_net > max(by_gauge, 0.8)
 
 
+def test_crossing_defects_are_each_named_away_from_the_other(cascade):
+    pixels = Drawing().add("missing_warp", 512, 320).add("dense_weft", 512, 320, wires=2).pixels()
+    named = {finding.label: finding.net_label for finding in cascade.inspect(pixels).findings}
+    assert named == {"missing_warp": "missing_warp", "dense_weft": "dense_weft"}
+
+
 def test_regions_past_the_cap_still_fail(cascade):
     drawing = Drawing()
     for x in range(100, 1000, 200):

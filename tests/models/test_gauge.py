@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from models.findings import MESH_CLASSES, NORMAL
 from models.gauge import gauge
 from models.recipe import DEFAULT_RECIPE, Limits
+from models.tiling import paint
 from tests import scenes
 from tests.drawn_mesh import MM_PER_PX, Drawing
 
@@ -78,12 +79,19 @@ def test_a_quarter_turn_swaps_warp_and_weft(label):
 
 
 @LIGHTS
-@pytest.mark.parametrize("y", np.linspace(5, 635, 9))
-def test_a_break_between_two_crossings_is_found_anywhere(light, y):
-    drawing = Drawing(light=light, specks=0)
-    weft = min((w[0] for w in drawing.wires[1] if 0 < w[0] < 640 - PITCH), key=lambda at: abs(at - y))
-    drawing.cut(0, 500, 500 + PITCH, weft + 0.2 * PITCH, weft + 0.8 * PITCH)
-    assert labels(read(drawing.pixels())) == ["missing_warp"]
+@pytest.mark.parametrize("pitch", [PITCH, 23])
+def test_a_break_between_two_crossings_is_found_in_every_row(light, pitch):
+    drawing = Drawing((2048, 1088), (pitch, pitch), pitch / 5, light, specks=0)
+    wefts = [wire[0] for wire in drawing.wires[1] if 0 < wire[0] < 1088 - pitch]
+    for row, weft in enumerate(wefts):
+        x = (3 + row % 12 * 5) * pitch
+        drawing.cut(0, x, x + pitch, weft + 0.2 * pitch, weft + 0.8 * pitch)
+    result = read(drawing.pixels(), scenes.recipe_for(*np.array([pitch, pitch, pitch / 5]) * MM_PER_PX))
+    assert set(labels(result)) == {"missing_warp"}
+    marked = paint(result.findings, (1088, 2048))
+    assert all(
+        marked[round(y + pitch / 2), round((3.5 + row % 12 * 5) * pitch)] for row, y in enumerate(wefts)
+    )
 
 
 @LIGHTS
@@ -205,6 +213,29 @@ def test_a_partly_covered_frame_never_passes(light, grey, part):
     pixels = Drawing(light=light).pixels()
     pixels[part] = grey
     assert read(pixels).verdict != "pass"
+
+
+@LIGHTS
+@pytest.mark.parametrize("skew_deg", [-4, 3])
+def test_a_cover_that_looks_like_the_background_is_told_by_the_wires_it_cuts(light, skew_deg):
+    pixels = Drawing(light=light, skew_deg=skew_deg).pixels()
+    pixels[:, 700:] = Drawing(light=light, skew_deg=skew_deg, edges=(-np.inf, 300)).pixels()[:, 700:]
+    assert read(pixels).reason == "covered"
+
+
+@pytest.mark.parametrize("fill", [0.2, 0.3, 0.4])
+def test_wire_that_is_dark_where_it_dips_is_still_front_lit(fill):
+    recipe = scenes.recipe_for(wire_mm=2.54 * fill)
+    result = read(Drawing(wire=PITCH * fill, crimp=0.7, glint=0, belt=8).pixels(), recipe)
+    assert (result.verdict, result.mesh.light) == ("pass", "front")
+
+
+@LIGHTS
+def test_a_fibre_is_no_extra_wire(light):
+    drawing = Drawing(light=light)
+    x = round(drawing.wires[0][20][0] + PITCH / 2)
+    pixels = cv2.line(drawing.pixels(), (x, 200), (x, 290), 170 if light == "front" else 20)
+    assert read(pixels).verdict == "pass"
 
 
 @LIGHTS

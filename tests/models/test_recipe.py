@@ -44,6 +44,7 @@ def test_bundles_lie_relative_to_the_file_and_their_place_is_no_part_of_the_vers
         ("[mesh]\ncount = 10", "mesh.wire_mm is missing; add it under [mesh]"),
         ("[mesh]\nwarp_count = 10\nwire_mm = 0.5", "both warp_count and weft_count"),
         ("[mesh]\ncount = 10\nwire_mm = 0,5", "decimal point"),
+        ("[mesh]\ncount = 10\nwire_mm = '0.5'", "no quotes"),
         ("[mesh]\ncount = true\nwire_mm = 0.5", "mesh.count = True"),
         ("[mesh]\ncount = nan\nwire_mm = 0.5", "mesh.count = nan"),
         ("[mesh]\ncount = 10\nwire_mm = 5", "diameter in millimetres"),
