@@ -1,5 +1,6 @@
 """Times stock EfficientNetV2-S in ONNX Runtime on one full frame: what the cascade replaces."""
 
+import json
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,3 +29,7 @@ def time_stock_net(runs=20):
         times_ms.append((time.perf_counter() - started) * 1000)
     warm = times_ms[2:]
     return {"runs": runs, "min": round(min(warm), 1), "p50": round(float(np.median(warm)), 1)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(time_stock_net()))
