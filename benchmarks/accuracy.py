@@ -15,7 +15,7 @@ import numpy as np
 from models.bundle import SHIPPED_CLASSIFIER, load_bundle
 from models.cascade import Cascade
 from models.findings import MESH_CLASSES, NORMAL, Finding
-from models.naming import name_regions
+from models.naming import Naming
 from models.runtime import Runtime
 from models.tiling import paint
 from tests import scenes
@@ -39,7 +39,7 @@ def classifier_class(runtime, bundle, scene):
     mesh, mm_per_px = scene.recipe.mesh, scene.recipe.mm_per_px
     pitch_px = mesh.warp_pitch_mm / mm_per_px, mesh.weft_pitch_mm / mm_per_px
     region = Finding(scene.label, 1.0, box, gauge_label=scene.label)
-    return name_regions(runtime, bundle, scene.pixels, pitch_px, [region], "gauge")[0].net_label
+    return Naming(runtime, bundle, scene.pixels, pitch_px, [region]).findings("gauge")[0].net_label
 
 
 def overlap(result, scene):

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from models.bundle import SHIPPED_CLASSIFIER, SHIPPED_SEGMENTER, Bundle, load_bundle
 from models.findings import Finding, Inspection, Pixels
-from models.gauge import gauge, gauge_light, warm_gauge
-from models.naming import name_regions
-from models.outlining import outline_regions
+from models.gauge import Survey, gauge_light, survey, warm_gauge
+from models.naming import Naming
+from models.outlining import Outlining
 from models.recipe import Recipe
 from models.runtime import Runtime
 from models.tiling import paint, require_normal_class, scan
@@ -47,48 +47,52 @@ class Cascade:
         started = time.perf_counter()
         recipe = self.recipe
         if recipe.mesh:
-            result = gauge(pixels, recipe.mesh, recipe.limits, recipe.mm_per_px)
+            first = survey(pixels, recipe.mesh, recipe.limits, recipe.mm_per_px)
+            result = self._explain(pixels, first) if isinstance(first, Survey) else first
         else:
             result = gauge_light(pixels, recipe.limits)
-        if result.verdict != "uninspectable":
-            result = self._explain(pixels, result)
+        if self._scanner and result.verdict != "uninspectable":
+            result = self._scan(self._scanner, pixels, result)
         return replace(result, elapsed_ms=(time.perf_counter() - started) * 1000)
 
     def close(self) -> None:
         self._runtime.close()
 
-    def _explain(self, pixels: Pixels, result: Inspection) -> Inspection:
-        """Nets may add findings, and name and outline them. They never take one away."""
+    def _explain(self, pixels: Pixels, surveyed: Survey) -> Inspection:
+        """Nets name and outline the worst regions. They never take one away."""
+        assert self._classifier
+        assert self._segmenter
+        models, pitch_px = self.recipe.models, (surveyed.lattice.warp.pitch, surveyed.lattice.weft.pitch)
+        regions = surveyed.regions.findings[: models.max_regions]
+        naming = Naming(self._runtime, self._classifier, pixels, pitch_px, regions)
+        outlining = Outlining(self._runtime, self._segmenter, pixels, pitch_px, regions, models.max_tiles)
+        result = surveyed.verdict()  # while the nets run on their own thread
+        explained = [
+            replace(named, box_px=outlined.box_px, mask=outlined.mask)
+            for named, outlined in zip(naming.findings(models.class_from), outlining.findings(), strict=True)
+        ]
+        if result.verdict == "uninspectable":
+            return result
+        findings = (*explained, *result.findings[len(regions) :])
+        return replace(result, findings=findings, net_runs=len(regions) + outlining.tiles)
+
+    def _scan(self, scanner: Bundle, pixels: Pixels, result: Inspection) -> Inspection:
+        """Adds what a net finds in the whole frame."""
         models, mm_per_px, mesh = self.recipe.models, self.recipe.mm_per_px, result.mesh
         pitch_px = (mesh.warp_pitch_mm / mm_per_px, mesh.weft_pitch_mm / mm_per_px) if mesh else None
-        regions = [finding for finding in result.findings if finding.gauge_label]
-        chosen, rest = regions[: models.max_regions], regions[models.max_regions :]
-        rest += [finding for finding in result.findings if not finding.gauge_label]
-        score, runs = result.score, 0
-
-        scanned: list[Finding] = []
-        if self._scanner:
-            whole = scan(self._runtime, self._scanner, pixels, self._scanner.scales(pitch_px))
-            scanned = _unknown_to(result, whole.findings, pixels.shape)
-            score, runs = max(score, whole.score if scanned else min(whole.score, 1.0)), whole.tiles
-
-        if self._classifier:
-            extra = 0 if self._scanner is self._classifier else models.max_regions - len(chosen)
-            named = name_regions(
-                self._runtime, self._classifier, pixels, pitch_px, chosen + scanned[:extra], models.class_from
-            )
-            chosen, scanned = named[: len(chosen)], named[len(chosen) :] + scanned[extra:]
-            runs += len(named)
-
-        if self._segmenter and pitch_px:
-            chosen, tiles = outline_regions(
-                self._runtime, self._segmenter, pixels, pitch_px, chosen, models.max_tiles
-            )
-            runs += tiles
-
-        findings = (*chosen, *rest, *scanned)
+        whole = scan(self._runtime, scanner, pixels, scanner.scales(pitch_px))
+        found, runs = _unknown_to(result, whole.findings, pixels.shape), whole.tiles
+        if self._classifier and self._classifier is not scanner:
+            chosen = found[: max(models.max_regions - len(result.findings), 0)]
+            naming = Naming(self._runtime, self._classifier, pixels, pitch_px, chosen)
+            found[: len(chosen)] = naming.findings(models.class_from)
+            runs += len(chosen)
         return replace(
-            result, verdict="fail" if findings else "pass", score=score, findings=findings, net_runs=runs
+            result,
+            verdict="fail" if found else result.verdict,
+            score=max(result.score, whole.score if found else min(whole.score, 1.0)),
+            findings=(*result.findings, *found),
+            net_runs=result.net_runs + runs,
         )
 
 

@@ -13,32 +13,39 @@ MAX_ZOOM_OUT = 2.0  # further out, wires are thinner than a pixel
 CONTEXT = 1.3  # a window is this much larger than a compact region, to show the mesh around it
 
 
-def name_regions(
-    runtime: Runtime,
-    classifier: Bundle,
-    pixels: Pixels,
-    pitch_px: tuple[float, float] | None,
-    regions: list[Finding],
-    class_from: str,
-) -> list[Finding]:
-    if not regions:
-        return []
-    width, height = (classifier.input_px / scale for scale in classifier.scales(pitch_px))
-    crops = []
-    for region in regions:
-        x0, y0, x1, y1 = region.box_px
-        spans = (x1 - x0) / width, (y1 - y0) / height
-        # A long band runs through its window; a compact region has to fit inside.
-        needed = CONTEXT * (max(spans) if max(spans) < 2 * min(spans) else min(spans))
-        zoom = min(max(needed, 1.0), MAX_ZOOM_OUT)
-        others = [other.box_px for other in regions if other is not region]
-        centre = _clearest_place(region, others, (width * zoom, height * zoom))
-        crops.append(cut(pixels, centre, (width * zoom, height * zoom), classifier.input_px)[0])
-    answers = runtime.submit(classifier, crops).result()
-    return [
-        _weigh(region, classifier.classes, answer, class_from)
-        for region, answer in zip(regions, answers, strict=True)
-    ]
+class Naming:
+    """Asks at once; `findings` waits for the answers."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        classifier: Bundle,
+        pixels: Pixels,
+        pitch_px: tuple[float, float] | None,
+        regions: list[Finding],
+    ) -> None:
+        self._regions, self._classes = regions, classifier.classes
+        width, height = (classifier.input_px / scale for scale in classifier.scales(pitch_px))
+        crops = []
+        for region in regions:
+            x0, y0, x1, y1 = region.box_px
+            spans = (x1 - x0) / width, (y1 - y0) / height
+            # A long band runs through its window; a compact region has to fit inside.
+            needed = CONTEXT * (max(spans) if max(spans) < 2 * min(spans) else min(spans))
+            zoom = min(max(needed, 1.0), MAX_ZOOM_OUT)
+            side_px = width * zoom, height * zoom
+            centre = _clearest_place(
+                region, [other.box_px for other in regions if other is not region], side_px
+            )
+            crops.append(cut(pixels, centre, side_px, classifier.input_px)[0])
+        self._answers = runtime.submit(classifier, crops) if crops else None
+
+    def findings(self, class_from: str) -> list[Finding]:
+        answers = self._answers.result() if self._answers else ()
+        return [
+            _weigh(region, self._classes, answer, class_from)
+            for region, answer in zip(self._regions, answers, strict=True)
+        ]
 
 
 def _clearest_place(region: Finding, others: list[Box], side_px: tuple[float, float]) -> tuple[float, float]:

@@ -15,32 +15,37 @@ LEEWAY_PITCHES = 0.75  # how far the segmenter may go beyond the gauge's outline
 MIN_AGREEMENT = 0.4  # a segmenter that confirms less of the gauge's outline has missed the defect
 
 
-def outline_regions(
-    runtime: Runtime,
-    segmenter: Bundle,
-    pixels: Pixels,
-    pitch_px: tuple[float, float],
-    regions: list[Finding],
-    max_tiles: int,
-) -> tuple[list[Finding], int]:
-    """Also gives the number of tiles that it took. Where tiles run out, the gauge's outline stays."""
-    if not regions:
-        return [], 0
-    scales = segmenter.scales(pitch_px)
-    canvases = [_Canvas(region, pixels.shape, pitch_px, scales) for region in regions]
-    side_px = segmenter.input_px / scales[0], segmenter.input_px / scales[1]
-    # Each region gets its first tile before any gets its second.
-    wanted = sorted(
-        (turn, number, centre)
-        for number, canvas in enumerate(canvases)
-        for turn, centre in enumerate(canvas.tile_centres(side_px))
-    )[:max_tiles]
-    if wanted:
-        crops, boxes = zip(*(cut(pixels, c, side_px, segmenter.input_px) for _, _, c in wanted), strict=True)
-        answers = runtime.submit(segmenter, crops).result()
-        for (_, number, _), box, answer in zip(wanted, boxes, answers, strict=True):
-            canvases[number].draw(box, answer[0])
-    return [canvas.finding() for canvas in canvases], len(wanted)
+class Outlining:
+    """Asks at once; `findings` waits for the answers. Where tiles run out, the gauge's outline stays."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        segmenter: Bundle,
+        pixels: Pixels,
+        pitch_px: tuple[float, float],
+        regions: list[Finding],
+        max_tiles: int,
+    ) -> None:
+        scales = segmenter.scales(pitch_px)
+        side_px = segmenter.input_px / scales[0], segmenter.input_px / scales[1]
+        self._canvases = [_Canvas(region, pixels.shape, pitch_px, scales) for region in regions]
+        # Each region gets its first tile before any gets its second.
+        wanted = sorted(
+            (turn, number, centre)
+            for number, canvas in enumerate(self._canvases)
+            for turn, centre in enumerate(canvas.tile_centres(side_px))
+        )[:max_tiles]
+        cuts = [cut(pixels, centre, side_px, segmenter.input_px) for _, _, centre in wanted]
+        self.tiles = len(cuts)
+        self._places = [(number, box) for (_, number, _), (_, box) in zip(wanted, cuts, strict=True)]
+        self._answers = runtime.submit(segmenter, [crop for crop, _ in cuts]) if cuts else None
+
+    def findings(self) -> list[Finding]:
+        answers = self._answers.result() if self._answers else ()
+        for (number, box), answer in zip(self._places, answers, strict=True):
+            self._canvases[number].draw(box, answer[0])
+        return [canvas.finding() for canvas in self._canvases]
 
 
 class _Canvas:

@@ -65,7 +65,7 @@ class Drawing:
 
     def cut(self, family, low, high, start, end):
         """Takes out the wires that lie between `low` and `high`, from `start` to `end` along them."""
-        for wire in [wire for wire in self.wires[family] if low <= wire[0] < high]:
+        for wire in [w for w in self.wires[family] if low <= w[0] < high and w[1] < end and start < w[2]]:
             self.wires[family].append([wire[0], max(end, wire[1]), wire[2], wire[3]])
             wire[2] = min(start, wire[2])
 

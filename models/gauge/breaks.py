@@ -25,9 +25,11 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     usual = quantile(contrast, 0.25 if bright else 0.75)  # a rather faint piece
     suspects = np.flatnonzero(contrast / usual < 2 * ABSENT) if usual else np.zeros(0, int)
     u, v, nearby = u[suspects], v[suspects], nearby[suspects]
+    if not len(suspects):
+        return u, v
 
     # A closer look allows for a wire slightly off its place, and for dust in one of the apertures.
-    along = np.linspace(-0.12, 0.12, 7) * crossing.pitch
+    along = np.arange(-3, 4) * 0.04 * crossing.pitch
     aside = max(1.0, 0.06 * family.pitch)
     scale = 1 / (usual * nearby)
     greys = (
@@ -43,7 +45,7 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
 def _pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
     """The middle of every piece between regular crossings, and how high wires stand around it."""
     wires, pitch = family.wires, crossing.pitch
-    plain = family.plain[wires.strip[family.plain] % 2 == 0]  # strips overlap, so every other one will do
+    plain = family.plain[wires.strip[family.plain] & 1 == 0]  # strips overlap, so every other one will do
     first = plain[wires.strip[plain] <= 4]  # no sighting comes before the topmost pieces
     source = np.concatenate([plain, first])
     # A piece's place is predicted from a sighting one pitch away, which its break leaves alone.

@@ -21,6 +21,10 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     """The left (`outward` = -1) or right (+1) edge: the warp ends there, and so does the weft."""
     warp, wires, weft_pitch = lattice.warp, lattice.warp.wires, lattice.weft.pitch
     width, height = wires.size
+    # Most frames have a wire near the side in every strip, and are done here.
+    near_side = (wires.u if outward < 0 else width - wires.u) < 1.08 * warp.pitch + warp.blind_border
+    if np.bincount(wires.strip[near_side & (wires.strength > 0.3)], minlength=len(wires.strip_v)).all():
+        return None
     tall = wires.height >= 0.4 * median(wires.height[warp.linked])  # not the belt's grain
     solid = warp.linked & tall
     lines = outward * warp.straighten(wires.u[solid], wires.v[solid])

@@ -210,7 +210,7 @@ def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float
     basis /= scale[:, None]
     kept = basis
     for _ in range(2):
-        inverse = np.linalg.inv(kept @ basis.T + 1e-6 * np.eye(len(basis)))
+        inverse = cv2.invert(np.einsum("in,jn", kept, basis) + 1e-6 * np.eye(len(basis)))[1]
         weights = inverse @ (kept @ values)
         misfit = np.abs(values - weights @ basis)
         spread = 1.48 * median(misfit) + 1e-6

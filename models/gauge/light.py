@@ -74,7 +74,7 @@ def is_bare(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
 
 def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
     """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
-    aperture, wire = (quantile(mesh, share) for share in ((0.25, 0.9) if bright_wires else (0.75, 0.1)))
+    aperture, wire = (quantile(mesh, share) for share in ((0.25, 0.9) if bright_wires else (0.82, 0.1)))
     low, level, high = (quantile(inside, share) for share in (0.05, 0.5, 0.95))
     apertures = mesh[mesh <= aperture] if bright_wires else mesh[mesh >= aperture]
     if low == high and apertures.std() > 0.8 and 5 < aperture < SATURATED - 15:

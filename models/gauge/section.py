@@ -10,6 +10,7 @@ import numpy as np
 
 from models.gauge.lattice import Family
 from models.gauge.light import SATURATED
+from models.gauge.ranks import median
 from models.gauge.wire_shapes import BINS, BLURS, DIAMETERS, lit_likelihood, shadow_likelihood
 from models.gauge.wires import Floats
 
@@ -34,10 +35,10 @@ def measure_section(family: Family, crossing: Family, bright: bool, nominal: flo
     if profile is None:
         return None
     depth = np.abs(profile - profile[-1])
-    top, foot = (np.count_nonzero(depth > share * depth.max()) / BINS for share in (0.8, 0.05))
+    waist, foot = (np.count_nonzero(depth > share * depth.max()) / BINS for share in (0.5, 0.05))
     # A wire ends at its foot, but for a dim flank or what a saturated backlight eats of its shadow.
-    first, last = np.searchsorted(DIAMETERS, [0.5 * top, foot + (0.025 if bright else 0.07)])
-    first = min(first, len(DIAMETERS) - 1)
+    thinnest = min(0.6 * waist, 0.7 * nominal / family.pitch)
+    first, last = np.searchsorted(DIAMETERS, [thinnest, foot + (0.025 if bright else 0.07)])
     tried = slice(first, last + 1)
     if bright:
         likelihood = lit_likelihood(profile, tried, family.pitch)
@@ -63,7 +64,7 @@ def _prior(values: Floats, usual: float, doubt: float) -> Floats:
 def _mean_profile(family: Family, crossing: Family) -> Floats | None:
     """Cuts through wires midway between crossing wires, and lines the cuts up to a fraction of a pixel."""
     wires, gaps = family.wires, np.flatnonzero(crossing.regular)
-    gaps = gaps[np.linspace(0, len(gaps) - 1, SAMPLES).astype(int)]
+    gaps = gaps[np.arange(SAMPLES) * len(gaps) // SAMPLES]
     rows = ((crossing.wires.u[gaps] + crossing.wires.u[gaps + 1]) / 2).astype(int)
     strips = wires.strip_at(rows + 0.5)
     index = wires.nearest(strips, crossing.wires.v[gaps]).clip(1, len(family.regular) - 1)
@@ -77,7 +78,7 @@ def _mean_profile(family: Family, crossing: Family) -> Floats | None:
     pitch = family.pitch * np.hypot(1, family.slope) * family.magnification(middle, wires.v[index])
     place = ((columns + 0.5 - middle[:, None]) * (2 * BINS / pitch[:, None])).ravel()
     bins = (place - place.min()).astype(int)
-    greys = family.image[rows[:, None], columns]
+    greys = family.image.ravel().take(rows[:, None] * wires.size[0] + columns)
     # Each cut's own level is taken out, or uneven light would make bins with few cuts noisy.
     levels = greys.mean(axis=1, keepdims=True) + 1
     count = np.bincount(bins)
@@ -93,3 +94,18 @@ def _mean_profile(family: Family, crossing: Family) -> Floats | None:
     both = np.interp(offsets + foot @ offsets / foot.sum(), at, grey)
     profile: Floats = (both[BINS:] + both[BINS - 1 :: -1]) / 2
     return profile
+
+
+def worst_blur(family: Family, section: Section) -> float:
+    """The mean blur, plus what the softest zone of eight pitches square has over the usual one."""
+    wires = family.wires
+    zone = wires.strip // 16 * wires.size[0] // 8 + (wires.u / (8 * family.pitch)).astype(int)
+    plain = family.plain
+    count = np.bincount(zone[plain])
+    full = count >= 48
+    if not full.any():
+        return section.blur
+    softness = np.bincount(zone[plain], wires.softness[plain].clip(max=family.pitch))[full] / count[full]
+    # A blurred step rises over 2.5 standard deviations; a ridge, whose foot the top-hat cuts, over about 2.
+    extra = (softness.max() ** 2 - median(softness) ** 2) / 4
+    return float(np.sqrt(section.blur**2 + extra))

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.findings import Pixels
 from models.gauge.breaks import find_breaks
-from models.gauge.cells import PITCH, cell_middles, grow
+from models.gauge.cells import cell_middles, grow
 from models.gauge.lattice import Family
 from models.gauge.ranks import median
 from models.gauge.wires import Flags, Floats, Indices
@@ -54,29 +54,39 @@ def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> 
     row_v = cell_middles(height, crossing.pitch)
     row_strips = wires.strip_at(row_v)
 
-    def paint(chosen: Flags, lasting: int, within: int = 0) -> Pixels:
-        """Keeps what shows in `lasting` strips on end, or in that many `within` a longer run."""
-        if np.count_nonzero(chosen) < lasting:
-            return np.zeros((len(row_v), columns), np.uint8)
-        steps = np.zeros((strips, columns + 1), np.int8)
-        np.add.at(steps, (strip[chosen], first[chosen]), 1)
-        np.add.at(steps, (strip[chosen], last[chosen]), -1)
-        cells = (steps.cumsum(axis=1, dtype=np.int8)[:, :-1] > 0).view(np.uint8)
-        run = max(lasting, within)
-        ahead = cv2.boxFilter(cells, -1, (1, run), None, (0, 0), False, cv2.BORDER_CONSTANT)
-        starts = (ahead >= lasting).view(np.uint8)
-        runs = cv2.dilate(starts, np.ones((run, 1), np.uint8), anchor=(0, run - 1))
-        return np.asarray(cv2.bitwise_and(cells, runs), np.uint8)[row_strips]
+    nothing = np.zeros((strips, columns), np.uint8)
 
-    gone, faded = (paint(ratio > max(GONE, 1 + limit), lasting) for lasting in (GONE_STRIPS, 1))
+    def paint(chosen: Flags) -> Pixels:
+        """By strip and column."""
+        if not chosen.any():
+            return nothing
+        lengths = (last - first)[chosen]
+        starts = strip[chosen] * columns + first[chosen] - (lengths.cumsum() - lengths)
+        cells = nothing.copy()
+        cells.ravel()[starts.repeat(lengths) + np.arange(lengths.sum())] = 1
+        return cells
 
     def lasting(side: Flags) -> Pixels:
-        near_solid = grow(paint(side & solid, 2, 5), 0, 2 * PITCH)
-        return (paint(side, SOLID_STRIPS) & near_solid) | paint(side, *ANY_STRIPS)
+        cells = paint(side)
+        near_solid = grow(_lasting(paint(side & solid), 2, 5), 0, 4)
+        return (_lasting(cells, SOLID_STRIPS) & near_solid) | _lasting(cells, *ANY_STRIPS)
 
-    wide, tight = (lasting(side) if side.any() else np.zeros_like(gone) for side in (ratio > 1, ratio < 1))
+    faded = paint(ratio > max(GONE, 1 + limit))
+    gone = _lasting(faded, GONE_STRIPS)
+    wide, tight = (lasting(side) if side.any() else nothing for side in (ratio > 1, ratio < 1))
+    wide, gone, faded, tight = (cells.take(row_strips, axis=0) for cells in (wide | gone, gone, faded, tight))
     row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
-    return Spans(wide | gone, gone, faded, tight, row, (first + last) // 2, ratio)
+    return Spans(wide, gone, faded, tight, row, (first + last) // 2, ratio)
+
+
+def _lasting(cells: Pixels, strips: int, within: int = 0) -> Pixels:
+    """Keeps what shows in this many strips on end, or `within` a longer run."""
+    if not cv2.hasNonZero(cells):
+        return cells
+    run = max(strips, within)
+    ahead = cv2.boxFilter(cells, -1, (1, run), None, (0, 0), False, cv2.BORDER_CONSTANT)
+    runs = cv2.dilate((ahead >= strips).view(np.uint8), np.ones((run, 1), np.uint8), anchor=(0, run - 1))
+    return np.asarray(cv2.bitwise_and(cells, runs), np.uint8)
 
 
 def _odd_ridges(family: Family, limit: float) -> tuple[_Marks, _Marks]:
@@ -102,7 +112,7 @@ def _broken(family: Family, crossing: Family, bright: bool) -> _Marks:
     """A break opens the two strips that share its aperture."""
     u, v = find_breaks(family, crossing, bright)
     strip = family.wires.strip_at(v - crossing.pitch / 4).clip(max=len(family.wires.strip_v) - 2)
-    strip, u = np.append(strip, strip + 1), np.tile(u, 2)
+    strip, u = np.concatenate([strip, strip + 1]), np.concatenate([u, u])
     return _Marks(strip, u - family.pitch, u + family.pitch, np.full(len(u), 2.0), np.ones(len(u), bool))
 
 
@@ -115,7 +125,7 @@ def _open_borders(family: Family, limit: float) -> _Marks:
     first = np.where(empty, width, wires.u[bounds[:-1].clip(max=len(wires.u) - 1)])
     last = np.where(empty, 0, wires.u[bounds[1:] - 1])
     start, end = np.append(np.zeros(len(strips)), last), np.append(first, np.full(len(strips), width))
-    strip = np.tile(strips, 2)
+    strip = np.concatenate([strips, strips])
     usual = family.pitch * family.magnification((start + end) / 2, wires.strip_v[strip]).clip(0.8)
     ratio = (end - start - family.blind_border) / usual
     wide = ratio > 1 + limit

@@ -49,6 +49,10 @@ class Wires:
         order: Floats = self.strip * 2.0 * self.size[0] + self.u
         return order
 
+    @cached_property
+    def _row_strips(self) -> Indices:
+        return np.searchsorted((self.strip_v[1:] + self.strip_v[:-1]) / 2, np.arange(0.5, self.size[1]))
+
     def nearest(self, strip: Indices, u: Floats) -> Indices:
         """The sighting nearest to each place; it lies in another strip if that strip has none."""
         index = self.before(strip, u)
@@ -60,9 +64,7 @@ class Wires:
         return np.searchsorted(self._order[1:-1], strip * 2.0 * self.size[0] + u)
 
     def strip_at(self, v: Floats) -> Indices:
-        step = self.strip_v[0]  # the last strip ends with the image, so it may be closer
-        regular = np.minimum((v / step - 0.5).astype(np.intp), len(self.strip_v) - 2)
-        return np.asarray(np.maximum(regular, 0) + (v > self.strip_v[-2:].mean()))
+        return self._row_strips.take(v.astype(np.intp), mode="clip")
 
 
 def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, bright: bool) -> Wires:
@@ -79,15 +81,15 @@ def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, 
     inside = (ridges > crests >> 1) & (crests > int(max(0.04 * strong, 2 * half)))
     inside[:, 0] = inside[:, -1] = False
     flat = inside.ravel()
-    rise, fall = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
+    rise, fall = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T.copy()
     columns = image.shape[1]
-    whole = (rise % columns > 0) & (fall % columns < columns - 2)
-    rise, fall = rise[whole], fall[whole]
     strip = rise // columns
-    height = crests.ravel()[(rise + fall + 1) // 2].astype(np.float32)
+    first = rise - strip * columns
+    height = crests.ravel().take((rise + fall + 1) >> 1).astype(np.float32)
 
-    strength = height / _nearby_height(strip // 4, (rise % columns) // round(2 * pitch), height)
-    keep = strength > _faintest_wire(strength)
+    strength = height / _nearby_height(strip >> 2, first // round(2 * pitch), height)
+    whole = (first > 0) & (first + fall - rise < columns - 2)
+    keep = np.flatnonzero(whole & (strength > _faintest_wire(strength)))
     strip, height = strip[keep], height[keep]
     left, left_step = _crossing(ridges.ravel(), rise[keep], height / 2)
     right, right_step = _crossing(ridges.ravel(), fall[keep], height / 2)
