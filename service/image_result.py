@@ -38,6 +38,9 @@ class ImageResult(BaseModel):
     score: Rounded = Field(description="Grows with how abnormal the image is; 1 is the limit")
     elapsed_ms: Rounded = Field(description="Leaves out decoding")
     mesh: RoundedMesh | None
+    seen_px: tuple[int, int] = Field(
+        description="The x range that the verdict is about: no belt, no selvedge"
+    )
     defects: list[ImageDefect]
 
     @classmethod
@@ -49,5 +52,6 @@ class ImageResult(BaseModel):
             score=inspection.score,
             elapsed_ms=inspection.elapsed_ms,
             mesh=inspection.mesh,
+            seen_px=(round(inspection.seen_px[0]), round(inspection.seen_px[1])),
             defects=[ImageDefect.model_validate(finding) for finding in inspection.findings],
         )

@@ -4,9 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from service.image_result import ImageResult
 
 ALL_PASS, NOT_ALL_PASS, TROUBLE = 0, 1, 2
+DECODED_TOGETHER = 4
 COLOURS = {"pass": "green", "fail": "red", "uninspectable": "yellow"}
 
 
@@ -32,16 +32,21 @@ def inspect(
     provider: Annotated[str, typer.Option(help="Where the nets run: auto, cpu, cuda or tensorrt.")] = "auto",
 ) -> None:
     """Inspect images. Exit 0: all pass; 1: some do not; 2: bad usage or an unreadable file."""
+    import cv2
+
     from acquisition.images import ImageError, printable
     from models.cascade import Cascade
     from models.recipe import load_recipe
+    from service import posix
     from service.image_result import ImageResult
 
+    posix.keep_freed_memory()
+    cv2.setNumThreads(1)  # the gauge's arrays are too small to share out, and the nets need a core
     files, exit_code = _gather(paths)
     with closing(Cascade(load_recipe(recipe), provider)) as cascade:
         for warning in cascade.warnings:
             _tell(f"warning: {warning}")
-        for path, decoding in _decode_ahead(files):
+        for path, decoding in _decoded(files):
             try:
                 result = ImageResult.of(printable(path), cascade.inspect(decoding.result()))
             except ImageError as error:
@@ -69,15 +74,17 @@ def _gather(paths: list[Path]) -> tuple[list[Path], int]:
     return files, exit_code
 
 
-def _decode_ahead(files: list[Path]) -> Iterator[tuple[Path, "Future[Pixels]"]]:
-    """Each file is decoded while the one before it is inspected."""
+def _decoded(files: list[Path]) -> Iterator[tuple[Path, "Future[Pixels]"]]:
+    """A few files at a time, on all cores. Decoding beside an inspection would halve the speed of both."""
     from acquisition.images import read_image
 
-    with ThreadPoolExecutor(1) as pool:
-        started = ((path, pool.submit(read_image, path)) for path in files)
-        for current, _ in pairwise(chain(started, [None])):
-            assert current
-            yield current
+    with ThreadPoolExecutor(DECODED_TOGETHER) as pool:
+        for first in range(0, len(files), DECODED_TOGETHER):
+            batch = [
+                (path, pool.submit(read_image, path)) for path in files[first : first + DECODED_TOGETHER]
+            ]
+            wait([decoding for _, decoding in batch])
+            yield from batch
 
 
 def _json(result: "ImageResult") -> str:
@@ -91,6 +98,8 @@ def _words(result: "ImageResult") -> str:
     if mesh := result.mesh:
         facts.append(f"pitch {mesh.warp_pitch_mm:.3f} x {mesh.weft_pitch_mm:.3f} mm")
         facts.append(f"aperture {mesh.warp_aperture_mm:.3f} x {mesh.weft_aperture_mm:.3f} mm")
+    if result.verdict != "uninspectable":
+        facts.append("seen x {}-{} px".format(*result.seen_px))
     lines = [f"{verdict}  {_inert(result.source)}  {', '.join(facts)}".rstrip()]
     for defect in result.defects:
         x0, y0, x1, y1 = defect.box_px
