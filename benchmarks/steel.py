@@ -1,6 +1,6 @@
 """Real photographs all the way: train a segmenter, replay the test folder through the service, ask the API.
 
-    python benchmarks/steel.py DATA [--bundle BUNDLE | --minutes 5]
+    python -m benchmarks.steel DATA [--bundle BUNDLE | --minutes 5]
 
 DATA holds train/ and test/, each with images/ and masks/: for the published figures, SD-saliency-900's strip
 steel. Nothing is kept, since weights trained on it may not be passed on.
@@ -8,11 +8,9 @@ steel. Nothing is kept, since weights trained on it may not be passed on.
 
 import io
 import json
-import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,10 +22,9 @@ import typer
 from PIL import Image
 
 from models.training.labelled import Labelled, read_labelled
+from service.launch import COMMAND, launch
 
-WIRESIGHT = str(Path(sys.executable).with_name("wiresight"))
 MM_PER_FRAME = 10_000  # at 1 mm a pixel: photographs of different plates must not touch on the roll
-TIMEOUT_S = 240
 RECIPE = """name = "steel"
 mm_per_px = 1
 [models]
@@ -57,12 +54,12 @@ def main(data: Path, bundle: Path | None = None, minutes: float = 5) -> None:
 
 
 def train(data: Path, bundle: Path, *budget: str) -> None:
-    command = [WIRESIGHT, "train", "--arch", "wt-unetpp", "--data", str(data), "--out", str(bundle), *budget]
+    command = [*COMMAND, "train", "--arch", "wt-unetpp", "--data", str(data), "--out", str(bundle), *budget]
     subprocess.run(command, check=True, stdout=sys.stderr)
 
 
 def measure(bundle: Path, test: Path, work: Path) -> dict[str, Any]:
-    scores = subprocess.check_output([WIRESIGHT, "evaluate", str(bundle), "--data", str(test), "--json"])
+    scores = subprocess.check_output([*COMMAND, "evaluate", str(bundle), "--data", str(test), "--json"])
     with replayed(bundle, test / "images", work) as api:
         status, defects = api.get("/status").json(), list(all_defects(api))
         pictures = sum(has_pictures(api, defect["id"]) for defect in defects)
@@ -80,24 +77,10 @@ def replayed(bundle: Path, images: Path, work: Path) -> Iterator[httpx.Client]:
     )
     (work / "recipe.toml").write_text(RECIPE.format(bundle=bundle_toml), "utf-8")
     (work / "station.toml").write_text(STATION.format(images=images_toml, mm_per_frame=MM_PER_FRAME), "utf-8")
-    log, deadline_s = work / "service.log", time.monotonic() + TIMEOUT_S
-    command = [WIRESIGHT, "run", "--config", str(work / "station.toml")]
-    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as service:
-
-        def wait() -> None:
-            if service.poll() is not None or time.monotonic() > deadline_s:
-                raise RuntimeError(f"the replay did not finish:\n{log.read_text()}")
-            time.sleep(0.2)
-
-        try:
-            while not (address := re.search(r"listening on (\S+)\s", log.read_text())):
-                wait()
-            with httpx.Client(base_url=f"{address[1]}/api/v1", timeout=60, trust_env=False) as api:
-                while (now := api.get("/status").json())["state"] != "finished" or now["storage"]["pending"]:
-                    wait()
-                yield api
-        finally:
-            service.terminate()
+    with launch("run", "--config", work / "station.toml") as service:
+        service.wait_for(lambda status: status["state"] == "finished")
+        with httpx.Client(base_url=f"{service.url}/api/v1", timeout=60, trust_env=False) as api:
+            yield api
 
 
 def all_defects(api: httpx.Client) -> Iterator[dict[str, Any]]:
