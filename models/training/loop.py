@@ -111,14 +111,15 @@ def fit(net: Net, samples: Samples, learning_rate: float, budget: Budget, seed: 
 
 
 @torch.no_grad()
-def validate(net: Net, validation: list[Sample]) -> list[float]:
-    """For each output: accuracy, or the mean IoU of the windows where a defect is true or found."""
+def validate(net: Net, validation: list[Sample]) -> list[float | None]:
+    """For each output: accuracy, or the mean IoU of the windows where a defect is true or found, if any."""
     net.eval()
     scores = []
     for start in range(0, len(validation), 16):
         pixels, target = stack(validation[start : start + 16])
         scores.append(torch.stack([_scores(logits, target) for logits in net(normalise(pixels))]))
-    return torch.cat(scores, dim=1).nanmean(dim=1).nan_to_num(1.0).tolist()
+    means = torch.cat(scores, dim=1).nanmean(dim=1)
+    return [None if mean.isnan() else round(mean.item(), 4) for mean in means]
 
 
 def _scores(logits: Tensor, target: Tensor) -> Tensor:

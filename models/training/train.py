@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from models.bundle import MANIFEST, Bundle, Manifest
+from models.bundle import Bundle, BundleError, Manifest, load_bundle
 from models.training.archs import ARCHS
 from models.training.errors import TrainingError
 from models.training.export import export
@@ -40,7 +40,7 @@ def train(
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Lightning's use of torch
         steps = fit(net, samples, arch.learning_rate, budget, seed)
     scores = validate(net, samples.validation)
-    best = scores.index(max(scores))
+    best = max(range(len(scores)), key=lambda output: scores[output] or 0)
     net.keep_output(best)
 
     manifest = Manifest(
@@ -58,8 +58,8 @@ def train(
             "torch": str(torch.__version__),
             "validation_metric": "accuracy" if arch.task == "classifier" else "mean_iou",
             "validation_windows": len(samples.validation),
-            "validation_by_output": [round(score, 4) for score in scores],
-            "validation": round(scores[best], 4),
+            "validation_by_output": list(scores),
+            "validation": scores[best],
         },
     )
     spread = samples.validation[:: max(len(samples.validation) // AGREEMENT_CROPS, 1)]
@@ -71,5 +71,10 @@ def _check_destination(out: Path) -> None:
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise TrainingError(f"{out}: cannot write there, since {nearest} is not a writable folder")
-    if nearest == out and any(out.iterdir()) and not (out / MANIFEST).exists():
-        raise TrainingError(f"{out}: holds other files and is not a bundle; give --out a new folder")
+    if nearest == out and any(out.iterdir()):
+        try:
+            load_bundle(out)
+        except BundleError as error:
+            raise TrainingError(
+                f"{out}: holds other files and is not a bundle; give --out a new folder"
+            ) from error

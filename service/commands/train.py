@@ -33,4 +33,7 @@ def train(
     bundle = training.train(arch, data, out, Budget(minutes, steps), seed, pitch_px)
     made = bundle.manifest.provenance
     typer.echo(f"Wrote {out}: {bundle.task} {bundle.version} for {', '.join(bundle.classes)}")
-    typer.echo(f"Validation {made['validation_metric']} {made['validation']} after {made['steps']} steps")
+    score = (
+        "unknown, with no defect among its pictures," if made["validation"] is None else made["validation"]
+    )
+    typer.echo(f"Validation {made['validation_metric']} {score} after {made['steps']} steps")

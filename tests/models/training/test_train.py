@@ -7,7 +7,7 @@ from models.bundle import Manifest
 from models.training import export as exporting
 from models.training.errors import TrainingError
 from models.training.folder_samples import folder_samples
-from models.training.loop import Budget, fit
+from models.training.loop import Budget, fit, validate
 from models.training.nets.layers import Net
 from models.training.train import train
 from tests.surfaces import write_masked
@@ -74,3 +74,19 @@ def test_slips_are_caught_before_training(tmp_path, arch, out, message):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(TrainingError, match=message):
         train(arch, "simulator", tmp_path / out, Budget(60))
+
+
+def test_another_programs_manifest_is_not_taken_for_a_bundle(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"name": "my data set"}')
+    with pytest.raises(TrainingError, match="not a bundle"):
+        train("wt-unetpp", "simulator", tmp_path, Budget(1, steps=1), 0, None)
+    assert (tmp_path / "manifest.json").read_text() == '{"name": "my data set"}'
+
+
+def test_validation_with_nothing_to_find_gives_no_score():
+    class AllNormal(torch.nn.Module):
+        def forward(self, pixels):
+            return [torch.cat([pixels * 0 + 9, pixels * 0], dim=1)]
+
+    blank = np.zeros((32, 32), np.uint8)
+    assert validate(AllNormal(), [(blank, blank)]) == [None]
