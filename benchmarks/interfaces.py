@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
-import httpx
+import httpx2
 import numpy as np
 
 from acquisition.simulator import Look, Roll, render
@@ -82,7 +82,7 @@ def rest(work):
     (work / "station.toml").write_text(STATION)
     with launch("run", "--config", work / "station.toml") as service:
         service.wait_for(lambda status: status["state"] == "finished")
-        with httpx.Client(base_url=f"{service.url}/api/v1", trust_env=False, timeout=60) as api:
+        with httpx2.Client(base_url=f"{service.url}/api/v1", trust_env=False, timeout=60) as api:
             defects = api.get("/defects").json()["items"]
             paths = ("/status", "/defects", "/defects.csv", "/rolls", f"/defects/{defects[0]['id']}/image")
             figures = {

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import numpy as np
 import typer
 from PIL import Image
@@ -70,7 +70,7 @@ def measure(bundle: Path, test: Path, work: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def replayed(bundle: Path, images: Path, work: Path) -> Iterator[httpx.Client]:
+def replayed(bundle: Path, images: Path, work: Path) -> Iterator[httpx2.Client]:
     """The API of a `wiresight run` that has inspected and stored the whole folder."""
     bundle_toml, images_toml = (
         json.dumps(str(path.resolve()), ensure_ascii=False) for path in (bundle, images)
@@ -79,11 +79,11 @@ def replayed(bundle: Path, images: Path, work: Path) -> Iterator[httpx.Client]:
     (work / "station.toml").write_text(STATION.format(images=images_toml, mm_per_frame=MM_PER_FRAME), "utf-8")
     with launch("run", "--config", work / "station.toml") as service:
         service.wait_for(lambda status: status["state"] == "finished")
-        with httpx.Client(base_url=f"{service.url}/api/v1", timeout=60, trust_env=False) as api:
+        with httpx2.Client(base_url=f"{service.url}/api/v1", timeout=60, trust_env=False) as api:
             yield api
 
 
-def all_defects(api: httpx.Client) -> Iterator[dict[str, Any]]:
+def all_defects(api: httpx2.Client) -> Iterator[dict[str, Any]]:
     query: dict[str, str] = {}
     while True:
         page = api.get("/defects", params=query).raise_for_status().json()
@@ -93,7 +93,7 @@ def all_defects(api: httpx.Client) -> Iterator[dict[str, Any]]:
         query = {"cursor": page["next_cursor"]}
 
 
-def has_pictures(api: httpx.Client, defect_id: str) -> bool:
+def has_pictures(api: httpx2.Client, defect_id: str) -> bool:
     answers = [api.get(f"/defects/{defect_id}/{part}") for part in ("image", "mask")]
     if not all(answer.is_success for answer in answers):
         return False

@@ -3,6 +3,8 @@
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from models.bundle import SHIPPED_CLASSIFIER, SHIPPED_SEGMENTER, Bundle, load_bundle
 from models.findings import Finding, Inspection, Pixels
 from models.gauge import Survey, gauge_light, survey, warm_gauge
@@ -82,7 +84,12 @@ class Cascade:
         pitch_px = (mesh.warp_pitch_mm / mm_per_px, mesh.weft_pitch_mm / mm_per_px) if mesh else None
         whole = scan(self._runtime, scanner, pixels, scanner.scales(pitch_px))
         found, runs = _unknown_to(result, whole.findings, pixels.shape), whole.tiles
-        if self._classifier and self._classifier is not scanner:
+        # Only a classifier that the recipe names may rename what the recipe's segmenter has named.
+        if (
+            self._classifier
+            and self._classifier is not scanner
+            and (models.classifier or not models.segmenter)
+        ):
             chosen = found[: max(models.max_regions - len(result.findings), 0)]
             naming = Naming(self._runtime, self._classifier, pixels, pitch_px, chosen)
             found[: len(chosen)] = naming.findings(models.class_from)
@@ -98,11 +105,13 @@ class Cascade:
 
 def _unknown_to(result: Inspection, scanned: tuple[Finding, ...], shape: tuple[int, ...]) -> list[Finding]:
     """Leaves out what the gauge has found already, and what lies on the belt or the selvedge."""
-    known = paint(result.findings, shape)
+    known = paint(tuple(finding for finding in result.findings if finding.gauge_label), shape)
     left, right = result.seen_px
 
     def unknown(finding: Finding) -> bool:
         x0, y0, x1, y1 = finding.box_px
-        return x1 > left and x0 < right and not known[y0:y1, x0:x1].any()
+        own = paint((replace(finding, box_px=(0, 0, x1 - x0, y1 - y0)),), (y1 - y0, x1 - x0)) > 0
+        shared = np.count_nonzero(known[y0:y1, x0:x1][own])
+        return x1 > left and x0 < right and 2 * shared < max(np.count_nonzero(own), 1)
 
     return [finding for finding in scanned if unknown(finding)]

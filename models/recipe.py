@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
-from models.toml_file import RelativePath, Section, read_toml
+from models.toml_file import ConfigError, RelativePath, Section, read_toml
 
 MM_PER_INCH = 25.4
 PITCH_RANGE_PX = (8, 160)
@@ -105,5 +105,13 @@ class Recipe(Section):
 DEFAULT_RECIPE = Recipe(name="10-mesh", mesh=Mesh(count=10, wire_mm=0.5))
 
 
-def load_recipe(path: Path | None) -> Recipe:
-    return read_toml(path, Recipe) if path else DEFAULT_RECIPE
+def load_recipe(path: Path | None, mm_per_px: float | None = None) -> Recipe:
+    """A station's calibrated `mm_per_px` replaces the recipe's before the recipe is checked."""
+    scale = {"mm_per_px": mm_per_px} if mm_per_px else {}
+    if path:
+        return read_toml(path, Recipe, **scale)
+    try:
+        return Recipe(**dict(DEFAULT_RECIPE) | scale)
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise ConfigError(f"calibration.mm_per_px does not suit the built-in recipe: {problem}") from error

@@ -1,6 +1,5 @@
 """One net in ONNX Runtime, on one provider."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import onnxruntime as ort
 from numpy.typing import NDArray
 
 from models.bundle import BATCH_AXIS, INPUT, OUTPUT, Bundle
+from models.cores import spare_threads
 from models.findings import Pixels
 
 Probabilities = NDArray[np.float32]
@@ -71,8 +71,7 @@ Session = CpuSession | BoundSession
 def _options() -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = 3  # errors only
-    # Half of the cores stay free for the camera, the gauge and the recorder.
-    options.intra_op_num_threads = min(max((os.cpu_count() or 1) // 2, 1), 4)
+    options.intra_op_num_threads = spare_threads()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options
 

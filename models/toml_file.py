@@ -28,13 +28,13 @@ RelativePath = Annotated[Path, AfterValidator(_beside_file)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_toml(path: Path, model: type[Model]) -> Model:
+def read_toml(path: Path, model: type[Model], **overrides: object) -> Model:
     """`RelativePath` values are resolved against the file's folder."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: larger than 1 MiB; is this the right file?")
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return model.model_validate(values, context={"folder": path.resolve().parent})
+        return model.model_validate(values | overrides, context={"folder": path.resolve().parent})
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -17,6 +17,7 @@ BUDGET_MS = 27.5
 FPS = 49.5
 SIZE_PX = (2048, 1088)
 SAMPLE_S = 1.0
+START_S = 1800.0  # TensorRT builds its engines on the first start
 # The loop holds one defect of each class, and however short the run, over half of its frames show one.
 SIMULATOR = {"size_px": SIZE_PX, "fps": FPS, "defects_per_m": 8, "loop_mm": 630, "seed": 2}
 
@@ -28,7 +29,7 @@ def run_benchmark(minutes: float, provider: str) -> dict[str, Any]:
         source = {"kind": "simulator", "frames": frames} | SIMULATOR
         keys = {"provider": provider, "api.port": 0} | {f"source.{key}": source[key] for key in source}
         config.write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
-        with launch("run", "--config", config) as service:
+        with launch("run", "--config", config, start_s=START_S) as service:
             figures = measure(service, frames)
     return {"minutes": minutes, "fps": FPS, "size_px": SIZE_PX} | figures
 

@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from acquisition.camera.settings import CameraSettings
 from models.recipe import Positive, Recipe, load_recipe
@@ -154,13 +154,7 @@ class Station(Section):
 def load_station(path: Path) -> tuple[Station, Recipe]:
     """The station, and its recipe at the station's scale."""
     station = read_toml(path, Station)
-    recipe = load_recipe(station.recipe)
-    if station.calibration:
-        try:
-            recipe = Recipe(**dict(recipe) | {"mm_per_px": station.calibration.mm_per_px})
-        except ValidationError as error:
-            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise ConfigError(f"{path}: calibration.mm_per_px does not suit the recipe: {problem}") from error
+    recipe = load_recipe(station.recipe, station.calibration.mm_per_px if station.calibration else None)
     position, fps = station.position, station.source.fps
     if isinstance(position, Image) and recipe.mesh and fps:
         step_mm, pitch_mm = position.max_m_per_min * MM_PER_S / fps, recipe.mesh.weft_pitch_mm

@@ -49,8 +49,9 @@ def inspect(
         for path, decoding in _decoded(files):
             try:
                 result = ImageResult.of(printable(path), cascade.inspect(decoding.result()))
-            except ImageError as error:
-                _tell(f"error: {error}")
+            except Exception as error:  # one odd picture must not cost the rest their verdicts
+                named = isinstance(error, ImageError)
+                _tell(f"error: {error}" if named else f"error: {printable(path)}: not inspected: {error!r}")
                 exit_code = TROUBLE
                 continue
             typer.echo(_json(result) if as_json else _words(result))

@@ -2,7 +2,6 @@
 
 import copy
 import gc
-import os
 import queue
 import threading
 import time
@@ -15,6 +14,7 @@ import cv2
 
 from acquisition.ring import FrameRing
 from models.cascade import Cascade
+from models.cores import spare_threads
 from models.findings import MeshMeasurement, Verdict
 from models.recipe import Recipe
 from service import posix
@@ -56,7 +56,7 @@ def inspect_frames(
     tally: Tally,
 ) -> None:
     posix.keep_freed_memory()
-    cv2.setNumThreads(min(max((os.cpu_count() or 1) // 2, 1), 4))  # the rest are the source's and recorder's
+    cv2.setNumThreads(spare_threads())
     with closing(Cascade(recipe, station.provider)) as cascade:
         inspector = Inspector(station, cascade, bookmark, tally)
         gc.collect()

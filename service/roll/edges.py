@@ -10,7 +10,7 @@ PLAIN_INWARD_MM = 5.0  # where the material is no lattice
 
 
 class Edges:
-    """Holds each edge to its place in the roll's first inspected frame, or to the view's border."""
+    """Holds each edge to its place in the roll's first inspected frame, or to a wider one seen since."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._mm_per_px = recipe.mm_per_px
@@ -23,6 +23,14 @@ class Edges:
         right = columns if edges_px[1] is None else edges_px[1]
         if self._first is None or self._first[0] != columns:
             self._first = columns, left, right
+        # What hid part of the view at first, or a narrower leader, must not excuse that width for good.
+        reach = self._limit_mm / self._mm_per_px
+        _, held_left, held_right = self._first
+        self._first = (
+            columns,
+            left if left < held_left - reach else held_left,
+            right if right > held_right + reach else held_right,
+        )
         findings = []
         for side, x0, x1 in (("left", self._first[1], left), ("right", right, self._first[2])):
             if (inward_mm := (x1 - x0) * self._mm_per_px) > self._limit_mm:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -125,6 +127,28 @@ def test_the_gpu_recipe_tiles_the_frame_and_reports_a_defect_once():
     assert (clean.verdict, edged.verdict) == ("pass", "pass")
     assert clean.net_runs > 10
     assert [finding.label for finding in faulty.findings] == ["hole"]
+
+
+def test_a_plants_own_class_stands_even_where_it_crosses_a_gauge_defect(tmp_path):
+    pixels = (Drawing().add("missing_warp", 500, 300).pixels() * 0.25).astype(np.uint8)
+    pixels[300:304, 400:600] = SCRATCH
+    models = Models(segmenter=toy_bundle(tmp_path / "s").path, whole_frame=True)
+    found = {
+        finding.label: finding.box_px
+        for finding in inspect(scenes.recipe_for(models=models), pixels).findings
+    }
+    assert found["scratch"] == (400, 300, 600, 304)
+    assert "missing_warp" in found
+
+
+def test_onnx_runtime_leaves_no_telemetry(tmp_path):
+    script = (
+        "from models.cascade import *; Cascade(Recipe(mesh={'count': 10, 'wire_mm': 0.5}), 'cpu').close()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], env={"HOME": str(tmp_path)}, cwd=RECIPES.parents[1], check=True
+    )
+    assert not list(tmp_path.rglob("*"))
 
 
 def test_a_mesh_net_is_refused_without_a_mesh():

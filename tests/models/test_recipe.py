@@ -35,6 +35,14 @@ def test_bundles_lie_relative_to_the_file_and_their_place_is_no_part_of_the_vers
     assert recipe.version != load(tmp_path, f"{MESH}[limits]\nspacing_pct = 12").version
 
 
+def test_a_calibration_counts_before_the_recipe_is_checked(tmp_path):
+    path = tmp_path / "fine.toml"
+    path.write_text("[mesh]\ncount = 40\nwire_mm = 0.2")
+    assert load_recipe(path, mm_per_px=0.02).mm_per_px == 0.02
+    with pytest.raises(ConfigError, match=r"7\.38 px"):
+        load_recipe(path)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

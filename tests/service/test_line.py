@@ -10,7 +10,7 @@ import time
 from itertools import pairwise
 
 import cv2
-import httpx
+import httpx2
 import numpy as np
 import psutil
 import pytest
@@ -100,7 +100,7 @@ def test_a_folder_goes_to_verdicts_records_and_rest_and_its_roll_survives_a_rest
             ("unreadable", pytest.approx(220 + VIEW_MM), pytest.approx(240 + VIEW_MM)),
         ]
 
-        with httpx.Client(base_url=f"{service.url}/api/v1", trust_env=False, timeout=100) as api:
+        with httpx2.Client(base_url=f"{service.url}/api/v1", trust_env=False, timeout=100) as api:
             assert api.get(f"/defects/{defects[0]['id']}/image").headers["content-type"].startswith("image/")
             upload = api.post("/inspect", content=cv2.imencode(".png", np.rot90(pictures[5]))[1].tobytes())
         assert [defect["class"] for defect in upload.json()["defects"]] == ["missing_weft"]
@@ -182,7 +182,7 @@ def test_dead_children_are_restarted_and_booked_and_rolls_switch(tmp_path):
             child(service, name).kill()
             service.wait_for(lambda status, name=name: f"{name} process" in " ".join(status["warnings"]))
             assert more_frames(service)["approximate"]
-        closed = httpx.post(f"{service.url}/api/v1/rolls/1/close", trust_env=False, timeout=100).json()
+        closed = httpx2.post(f"{service.url}/api/v1/rolls/1/close", trust_env=False, timeout=100).json()
         assert unknown_gaps(service) == ["source_down", "restart"]
 
         status = more_frames(service)

@@ -99,3 +99,15 @@ def test_the_recipe_decides_and_a_wrong_one_is_bad_usage(images, tmp_path):
     result = inspect(images / "good.png", "--recipe", recipe)
     assert (result.exit_code, result.stdout, "cuont" in result.stderr) == (2, "", True)
     assert inspect(images / "good.png", "--provider", "abacus").exit_code == 2
+
+
+def test_a_picture_that_breaks_the_inspection_costs_only_itself(images, monkeypatch):
+    from models.cascade import Cascade
+
+    real = Cascade.inspect
+    monkeypatch.setattr(
+        Cascade, "inspect", lambda self, pixels: real(self, pixels) if pixels.max() > 50 else 1 / 0
+    )
+    result = inspect("--json", images / "dark.png", images / "good.png")
+    assert (result.exit_code, [line["verdict"] for line in lines(result)]) == (2, ["pass"])
+    assert "dark.png: not inspected" in result.stderr
