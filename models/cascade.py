@@ -111,7 +111,7 @@ def _unknown_to(result: Inspection, scanned: tuple[Finding, ...], shape: tuple[i
     def unknown(finding: Finding) -> bool:
         x0, y0, x1, y1 = finding.box_px
         own = paint((replace(finding, box_px=(0, 0, x1 - x0, y1 - y0)),), (y1 - y0, x1 - x0)) > 0
-        shared = np.count_nonzero(known[y0:y1, x0:x1][own])
-        return x1 > left and x0 < right and 2 * shared < max(np.count_nonzero(own), 1)
+        shared = int(np.count_nonzero(known[y0:y1, x0:x1][own]))
+        return x1 > left and x0 < right and 2 * shared < max(int(own.sum()), 1)
 
     return [finding for finding in scanned if unknown(finding)]
