@@ -12,7 +12,7 @@ from models.naming import Naming
 from models.outlining import Outlining
 from models.recipe import Recipe
 from models.runtime import Runtime
-from models.tiling import paint, require_normal_class, scan
+from models.tiling import footprint, paint, require_normal_class, scan
 
 
 class Cascade:
@@ -84,12 +84,8 @@ class Cascade:
         pitch_px = (mesh.warp_pitch_mm / mm_per_px, mesh.weft_pitch_mm / mm_per_px) if mesh else None
         whole = scan(self._runtime, scanner, pixels, scanner.scales(pitch_px))
         found, runs = _unknown_to(result, whole.findings, pixels.shape), whole.tiles
-        # Only a classifier that the recipe names may rename what the recipe's segmenter has named.
-        if (
-            self._classifier
-            and self._classifier is not scanner
-            and (models.classifier or not models.segmenter)
-        ):
+        # The classifier renames only its own partner's findings: both nets are shipped, or both are named.
+        if self._classifier and bool(models.classifier) == bool(models.segmenter):
             chosen = found[: max(models.max_regions - len(result.findings), 0)]
             naming = Naming(self._runtime, self._classifier, pixels, pitch_px, chosen)
             found[: len(chosen)] = naming.findings(models.class_from)
@@ -105,12 +101,14 @@ class Cascade:
 
 def _unknown_to(result: Inspection, scanned: tuple[Finding, ...], shape: tuple[int, ...]) -> list[Finding]:
     """Leaves out what the gauge has found already, and what lies on the belt or the selvedge."""
+    if not scanned:
+        return []
     known = paint(tuple(finding for finding in result.findings if finding.gauge_label), shape)
     left, right = result.seen_px
 
     def unknown(finding: Finding) -> bool:
         x0, y0, x1, y1 = finding.box_px
-        own = paint((replace(finding, box_px=(0, 0, x1 - x0, y1 - y0)),), (y1 - y0, x1 - x0)) > 0
+        own = footprint(finding)
         shared = int(np.count_nonzero(known[y0:y1, x0:x1][own]))
         return x1 > left and x0 < right and 2 * shared < max(int(own.sum()), 1)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from models.bundle import Bundle, BundleError
 from models.crops import resample
@@ -82,9 +83,16 @@ def paint(findings: tuple[Finding, ...], shape: tuple[int, ...]) -> Pixels:
     canvas = np.zeros(shape, np.uint8)
     for finding in findings:
         x0, y0, x1, y1 = finding.box_px
-        inside = True if finding.mask is None else resample(finding.mask, (x1 - x0, y1 - y0)) > 127
-        canvas[y0:y1, x0:x1][inside] = 255
+        canvas[y0:y1, x0:x1][footprint(finding)] = 255
     return canvas
+
+
+def footprint(finding: Finding) -> NDArray[np.bool_]:
+    """The pixels of its box that a finding covers."""
+    x0, y0, x1, y1 = finding.box_px
+    if finding.mask is None:
+        return np.ones((y1 - y0, x1 - x0), bool)
+    return resample(finding.mask, (x1 - x0, y1 - y0)) > 127
 
 
 def _spans(length: int, side: int) -> list[_Span]:

@@ -1,7 +1,6 @@
 """station.toml: one camera position."""
 
 import datetime
-import ipaddress
 import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from acquisition.camera.settings import CameraSettings
 from models.recipe import Positive, Recipe, load_recipe
 from models.toml_file import ConfigError, RelativePath, Section, read_toml
+from service.loopback import is_loopback
 
 SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
 MM_PER_S = 1000 / 60  # in one m/min
@@ -75,11 +75,8 @@ class Api(Section):
     @field_validator("host")
     @classmethod
     def _loopback(cls, host: str) -> str:
-        try:
-            if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-                return host
-        except ValueError:
-            pass
+        if is_loopback(host):
+            return host
         raise ValueError(
             'the API has no access control yet, so it listens on this machine only; use "127.0.0.1", '
             "and reach it from elsewhere through an SSH tunnel"

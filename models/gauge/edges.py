@@ -21,9 +21,14 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     """The left (`outward` = -1) or right (+1) edge: the warp ends there, and so does the weft."""
     warp, wires, weft_pitch = lattice.warp, lattice.warp.wires, lattice.weft.pitch
     width, height = wires.size
+
+    def near_side(x: Floats) -> Flags:
+        """With no room for another wire between there and the side of the view."""
+        return (x if outward < 0 else width - x) < 1.08 * warp.pitch + warp.blind_border
+
     # Most frames have a wire near the side in every strip, and are done here.
-    near_side = (wires.u if outward < 0 else width - wires.u) < 1.08 * warp.pitch + warp.blind_border
-    if np.bincount(wires.strip[near_side & (wires.strength > 0.3)], minlength=len(wires.strip_v)).all():
+    reached = wires.strip[near_side(wires.u) & (wires.strength > 0.3)]
+    if np.bincount(reached, minlength=len(wires.strip_v)).all():
         return None
     tall = wires.height >= 0.4 * median(wires.height[warp.linked])  # not the belt's grain
     solid = warp.linked & tall
@@ -32,7 +37,7 @@ def find_edge(lattice: Lattice, outward: int) -> Edge | None:
     x = np.full_like(wires.strip_v, width / 2)
     for _ in range(4):
         x += outermost - warp.straighten(x, wires.strip_v)
-    room = (x if outward < 0 else width - x) > 1.08 * warp.pitch + warp.blind_border
+    room = ~near_side(x)
     beyond = wires.strip_v[room]
     # In a corner, skew shows too little of a wire to follow it.
     further = (outward * (wires.u - x[wires.strip]) > warp.pitch / 2) & room[wires.strip]

@@ -1,6 +1,5 @@
 """Refuses, before any route runs, what a foreign web page sends and bodies that are too large."""
 
-import ipaddress
 from collections.abc import Mapping
 
 from fastapi import HTTPException
@@ -8,13 +7,15 @@ from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from service.loopback import is_loopback
+
 SAFE_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
 
 
 class Guard:
     def __init__(self, app: ASGIApp, host: str, max_bytes: int, max_bytes_by_path: Mapping[str, int]) -> None:
         self._app = app
-        self._loopback_only = _is_loopback(host)
+        self._loopback_only = is_loopback(host.lower())
         self._max_bytes = max_bytes
         self._max_bytes_by_path = max_bytes_by_path
 
@@ -49,7 +50,7 @@ class Guard:
         host = headers.get("host", "localhost").lower()  # a browser always sends one
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         # A page whose own name has been pointed at 127.0.0.1 is same-origin to the browser.
-        if self._loopback_only and not _is_loopback(name):
+        if self._loopback_only and not is_loopback(name):
             return "this station listens on loopback; address it as localhost or 127.0.0.1"
         other_origin = "origin" in headers and headers["origin"].lower().partition("://")[2] != host
         # Pictures and scripts are fetched with no Origin. Following a link to the station is harmless.
@@ -58,13 +59,6 @@ class Guard:
         if other_origin or (other_site and not link):
             return "requests from other web pages are refused"
         return None
-
-
-def _is_loopback(name: str) -> bool:
-    try:
-        return ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return name.lower() == "localhost"
 
 
 def _too_large(max_bytes: int) -> str:
