@@ -56,6 +56,15 @@ class Setup:
 
 
 @dataclass(frozen=True, slots=True)
+class Lane:
+    """One camera's part of a stretch."""
+
+    camera: str
+    across_mm: Span  # what it vouches for; where it saw nothing, what it should have seen
+    reason: str | None = None  # why it is uninspected; None where it was inspected
+
+
+@dataclass(frozen=True, slots=True)
 class Stretch:
     """A length of roll that was inspected, or was not. A roll's stretches tile it with no overlap."""
 

@@ -4,6 +4,7 @@ from dataclasses import fields
 from datetime import UTC, datetime
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -46,6 +47,19 @@ metadata = MetaData(
     naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"}
 )
 
+# Only a plant's database has stations. In a station's own, every `station_id` is null.
+stations = Table(
+    "stations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("heard", UtcTime, nullable=False),  # by the database's clock
+    Column("status", JSON(none_as_null=True)),  # as its API gave it then
+    Column("plant", JSON, nullable=False),  # its [plant] section
+    Column("waiting", BigInteger, nullable=False),  # records that it had yet to forward then
+    Index("stations_by_name", "name", unique=True),
+)
+
 rolls = Table(
     "rolls",
     metadata,
@@ -78,6 +92,8 @@ rolls = Table(
     Column("turn", Double, nullable=False, server_default="0"),  # their order, which a split's id is not
     Column("joined_into", Serial),
     Column("anchored_mm", Double),  # the last place whose position was given as true
+    Column("station_id", Text),
+    Column("station_roll_id", Serial),  # its id at that station
     Index("rolls_by_turn", "turn", "id"),
     Index("rolls_by_closing", "closed"),
     Index("rolls_by_lot", "lot"),
@@ -114,6 +130,7 @@ defects = Table(
     # What its reviews come to, kept by each of them.
     Column("review_state", Text),  # confirm, reject or relabel
     Column("review_label", Text),  # the class given in place of the machine's
+    Column("station_id", Text),
 )
 # Each index gives a list its order, and carries the place so that a position filter reads no rows.
 _LISTED = ("first_seen", "id", "along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm")
@@ -162,6 +179,7 @@ stretches = Table(
     Column("cut_from", Text),  # the stretch that an edit parted it from
     Column("anchored", UtcTime),  # when an anchor gave this gap its length
     Column("approximate", Boolean, nullable=False, server_default=false()),  # among gaps that share a sum
+    Column("station_id", Text),
     Index("stretches_by_start", "roll_id", "along_from_mm", "id"),
     Index("stretches_by_end", "roll_id", "along_to_mm"),
 )

@@ -1,0 +1,8 @@
+"""Each camera's part of a stretch."""
+
+revision = "0013"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    pass

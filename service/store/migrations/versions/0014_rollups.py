@@ -1,0 +1,8 @@
+"""Sums that keep statistics quick over years."""
+
+revision = "0014"
+down_revision = "0013"
+
+
+def upgrade() -> None:
+    pass
