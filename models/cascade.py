@@ -10,6 +10,7 @@ from models.anomaly.outcome import unnamed
 from models.anomaly.taught import TaughtStage
 from models.bundle import SHIPPED_CLASSIFIER, SHIPPED_SEGMENTER, load_bundle
 from models.calibration.optics import PLAIN, Optics
+from models.compiled import load_all
 from models.detection import SAME_IOU, iou
 from models.findings import ANOMALY, Finding, Inspection, Pixels
 from models.gauge import Survey, gauge_light, refuse_dark_corner, survey, warm_gauge
@@ -43,6 +44,7 @@ class Cascade:
             require_normal_class(scanner)
         if mesh:
             warm_gauge()
+            load_all()
         else:
             for bundle in bundles:
                 bundle.scales(None)  # refuses a net that needs a pitch

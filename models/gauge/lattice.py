@@ -8,9 +8,11 @@ import numpy as np
 
 from models.calibration.optics import PLAIN, FlatField, Optics, undistort
 from models.findings import Pixels
+from models.gauge.fits import robust_fit
 from models.gauge.light import wires_are_bright
 from models.gauge.ranks import median
-from models.gauge.wires import Flags, Floats, Indices, Wires, find_wires
+from models.gauge.ridges import find_wires
+from models.gauge.wires import Flags, Floats, Indices, Wires
 from models.recipe import PITCH_RANGE_PX
 
 MIN_PITCHES = 4  # each way; a smaller picture shows no neighbourhood
@@ -188,13 +190,13 @@ def _follow(wires: Wires, spacing: float) -> _Run | None:
     slopes = shift[above] / (wires.v[below] - wires.v[above])
     u, v = _centred(wires, wires.u[above], (wires.v[above] + wires.v[below]) / 2)
     # The terms in u and v take up a tilted camera and a bowed weft.
-    (slope, _, _, by_bend), bend_variance = _robust_fit([u, v, 2 * u * v], slopes)
+    (slope, _, _, by_bend), bend_variance = robust_fit([u, v, 2 * u * v], slopes)
 
     spacings = wires.spacings / spacing
     near = _some(np.flatnonzero(np.abs(spacings - 1) < REGULAR))
     u, v = _centred(wires, (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:])
     terms = [u, v, 3 * u * u + v * v]
-    (level, by_u, by_v, by_size), size_variance = _robust_fit([term[near] for term in terms], spacings[near])
+    (level, by_u, by_v, by_size), size_variance = robust_fit([term[near] for term in terms], spacings[near])
     expected = spacing * (level + by_u * u + by_v * v + by_size * terms[2]).clip(1 - REGULAR, 1 + REGULAR)
     # Samples overlap, and wavy wires mimic a bend more readily than a change of size.
     weights = 1 / (bend_variance * 2 * LINK_STRIPS), 1 / (size_variance * 2)
@@ -229,21 +231,6 @@ def _family(
 def _some(index: Indices) -> Indices:
     """Enough for a fit. An odd step samples both halves of the crimp."""
     return index[:: 2 * (len(index) // 2500) + 1]
-
-
-def _robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float]:
-    """A constant and the terms' weights, refitted without outliers. Also the last weight's variance."""
-    basis = np.array([np.ones(len(values)), *terms])
-    scale = np.abs(basis).max(axis=1) + 1e-9
-    basis /= scale[:, None]
-    kept = basis
-    for _ in range(2):
-        inverse = cv2.invert(np.einsum("in,jn", kept, basis) + 1e-6 * np.eye(len(basis)))[1]
-        weights = inverse @ (kept @ values)
-        misfit = np.abs(values - weights @ basis)
-        spread = 1.48 * median(misfit) + 1e-6
-        kept = basis * (misfit < 4 * spread)
-    return (weights / scale).tolist(), float(inverse[-1, -1] * (spread / scale[-1]) ** 2)
 
 
 def _centred(wires: Wires, u: Floats, v: Floats) -> tuple[Floats, Floats]:

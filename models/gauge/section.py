@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.compiled import Doubles, Greys, Ints, compiled
 from models.gauge.lattice import Family
 from models.gauge.light import SATURATED
 from models.gauge.ranks import median
@@ -15,6 +16,7 @@ from models.gauge.wire_shapes import BINS, BLURS, DIAMETERS, lit_likelihood, sha
 from models.gauge.wires import Floats
 
 SAMPLES = 240
+FAR_BINS = 20.0 * BINS  # from a wire; only a senseless fit of the lens puts a pixel further
 NOMINAL_DOUBT = 0.12  # how far wire may well be from the recipe's diameter, as a share of it
 USUAL_BLUR_PX, USUAL_BLUR, BLUR_DOUBT = (
     0.9,
@@ -73,20 +75,8 @@ def _mean_profile(family: Family, crossing: Family) -> Floats | None:
         return None
     index, rows = index[plain], rows[plain]
     middle = wires.u[index] + family.slope * (rows + 0.5 - wires.v[index])
-    reach = int(family.pitch / 2) + 1
-    columns = (middle.astype(int)[:, None] + np.arange(-reach, reach + 1)).clip(0, wires.size[0] - 1)
     pitch = family.pitch * np.hypot(1, family.slope) * family.magnification(middle, wires.v[index])
-    place = ((columns + 0.5 - middle[:, None]) * (2 * BINS / pitch[:, None])).ravel()
-    bins = (place - place.min()).astype(int)
-    greys = family.image.ravel().take(rows[:, None] * wires.size[0] + columns)
-    # Each cut's own level is taken out, or uneven light would make bins with few cuts noisy.
-    levels = greys.mean(axis=1, keepdims=True) + 1
-    count = np.bincount(bins)
-    filled = np.flatnonzero(count)
-    at, grey = (
-        np.bincount(bins, values.ravel())[filled] / count[filled]
-        for values in (place, greys * (levels.mean() / levels))
-    )
+    at, grey = _bin_cuts(family.image, rows, middle, 2 * BINS / pitch, int(family.pitch / 2) + 1)
     # Light from one side moves the highlight off the wire's middle; the wire's foot stays where it is.
     offsets = np.arange(-BINS, BINS) + 0.5
     depth = np.abs(np.interp(offsets, at, grey) - (grey[0] + grey[-1]) / 2)
@@ -94,6 +84,40 @@ def _mean_profile(family: Family, crossing: Family) -> Floats | None:
     both = np.interp(offsets + foot @ offsets / foot.sum(), at, grey)
     profile: Floats = (both[BINS:] + both[BINS - 1 :: -1]) / 2
     return profile
+
+
+@compiled
+def _bin_cuts(
+    image: Greys, rows: Ints, middles: Doubles, bins_per_px: Doubles, reach: int
+) -> tuple[Floats, Floats]:
+    """The mean place and grey of the pixels in each bin that has any."""
+    last_row, last = len(image) - 1, image.shape[1] - 1
+    places, greys = np.empty((len(rows), 2 * reach + 1)), np.empty((len(rows), 2 * reach + 1))
+    levels, level, low, high = np.ones(len(rows)), 0.0, 0.0, 0.0
+    for cut in range(len(rows)):
+        for pixel in range(2 * reach + 1):
+            x = min(max(int(middles[cut]) + pixel - reach, 0), last)
+            place = places[cut, pixel] = (x + 0.5 - middles[cut]) * bins_per_px[cut]
+            greys[cut, pixel] = image[min(max(rows[cut], 0), last_row), x]
+            levels[cut] += greys[cut, pixel] / (2 * reach + 1)
+            low, high = min(low, max(place, -FAR_BINS)), max(high, min(place, FAR_BINS))
+        level += levels[cut] / len(rows)
+    bins = int(high - low) + 1
+    counts, at, grey = np.zeros(bins), np.zeros(bins), np.zeros(bins)
+    for cut in range(len(rows)):
+        for pixel in range(2 * reach + 1):
+            place = places[cut, pixel]
+            if low <= place <= high:
+                counts[int(place - low)] += 1
+                at[int(place - low)] += place
+                # Each cut's own level is taken out, or uneven light would make bins with few cuts noisy.
+                grey[int(place - low)] += greys[cut, pixel] * (level / levels[cut])
+    filled = 0
+    for index in range(len(counts)):
+        if counts[index]:
+            at[filled], grey[filled] = at[index] / counts[index], grey[index] / counts[index]
+            filled += 1
+    return at[:filled], grey[:filled]
 
 
 def worst_blur(family: Family, section: Section) -> float:

@@ -121,7 +121,7 @@ def _open_borders(family: Family, limit: float) -> _Marks:
     """Where the first or last wire of a strip is too far from the border, or the strip has none."""
     wires, width = family.wires, family.wires.size[0]
     strips = np.arange(len(wires.strip_v))
-    bounds = np.searchsorted(wires.strip, np.append(strips, len(strips)))
+    bounds = wires.starts
     empty = bounds[1:] == bounds[:-1]
     first = np.where(empty, width, wires.u[bounds[:-1].clip(max=len(wires.u) - 1)])
     last = np.where(empty, 0, wires.u[bounds[1:] - 1])

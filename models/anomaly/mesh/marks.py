@@ -7,7 +7,8 @@ import numpy as np
 from cv2.typing import MatLike
 
 from models.anomaly.mesh.repeats import Expected
-from models.anomaly.mesh.swatch import Swatch, halve
+from models.anomaly.mesh.swatch import Swatch
+from models.compiled import Greys, compiled, step
 from models.findings import Pixels
 
 SLACK_PITCHES = 1 / 11  # how far a good wire may lie from where its repeats put it
@@ -20,50 +21,133 @@ SHINE = 12  # now and then a stretch of good wire is brighter still, by one part
 SURE = 1.8  # in tolerances: from here a mark counts in full
 LOSS_WEIGHT = 1.4  # lost light shows only on the wire, which is narrower than what took it
 FULL = 255 / LOSS_WEIGHT
+RUN_PX = 128  # most runs of this length hold nothing worth a closer look
+_GREYS = np.arange(256, dtype=np.uint8)[None]
 
 
 def mark(swatch: Swatch, expected: Expected) -> Pixels:
-    """At half the swatch's size: `FULL` where a cell is surely and wholly marked.
-
-    Results go into planes that are done with, since those are still in the processor's cache.
-    """
+    """At half the swatch's size: `FULL` where a cell is surely and wholly marked."""
     image, low, high = swatch.image, expected.low, expected.high
     slack_x, slack_y = (max(round(pitch * SLACK_PITCHES), 1) for pitch in swatch.pitch)
     slack = np.ones((2 * slack_y + 1, 2 * slack_x + 1), np.uint8)
 
-    # What no shift within the slack explains. The first two terms keep thin things, and the last lost wire.
-    sure = cv2.erode(low, slack)
-    cv2.subtract(sure, image, sure)
-    spare = cv2.dilate(high, slack)
-    cv2.max(sure, cv2.subtract(image, spare, spare), sure)
-    cv2.max(sure, cv2.subtract(low, cv2.dilate(image, slack, spare), spare), sure)
+    def widest(plane: MatLike, slacks: int = 1) -> Pixels:
+        return np.asarray(cv2.dilate(plane, slack, iterations=slacks), np.uint8)
 
-    gain, loss = cv2.subtract(image, high), cv2.subtract(low, image)
-    outside = cv2.max(gain, loss)
-    table = _tolerances(swatch, high, outside, cv2.dilate(sure, slack, spare))
-    tolerance = bar = cv2.LUT(high, table)
+    outside, sure = _departures(image, low, high, slack_x, slack_y)
+    tolerances = _tolerances(swatch, high, outside, widest(sure))
     if swatch.backlit:
-        cv2.max(sure, _crust(gain, loss, expected, round(swatch.wire), spare), sure)
-        bar = cv2.dilate(tolerance, slack, spare)  # a shadow hardly varies, and its edge is held to the light
-    else:
-        cv2.subtract(sure, cv2.min(gain, high // SHINE, spare), sure)
+        crust = _crust(cv2.subtract(image, high), cv2.subtract(low, image), expected, round(swatch.wire))
+        cv2.max(sure, crust, sure)
     # A wire's excuse for being here may lie just outside the picture.
     sure[: slack_y + 1] = sure[-slack_y - 1 :] = sure[:, : slack_x + 1] = sure[:, -slack_x - 1 :] = 0
-    cv2.divide(cv2.subtract(sure, bar, sure), bar, spare, scale=255 / (SURE - 1))
-    weight = cv2.dilate(spare, slack, sure)
+    if swatch.backlit:  # a shadow hardly varies, and its edge is held to the light
+        weights = _weigh(sure, image, widest(cv2.LUT(high, tolerances)), _GREYS, False)
+    else:
+        weights = _weigh(sure, image, high, tolerances, True)
+    return _marked(widest(weights), image, low, high, widest(outside, 2), tolerances)
 
-    # Blur gives a speck a halo. Cut at half its height, it keeps its true size; a loss is cut lower.
-    height = cv2.max(cv2.dilate(outside, slack, spare, iterations=2), tolerance, spare)
-    gained, lost = (
-        halve(cv2.bitwise_and(cv2.compare(cv2.add(part, part, part), cut, cv2.CMP_GE, part), weight, part))
-        for part, cut in ((gain, height), (loss, cv2.max(height // 2, tolerance)))
+
+@compiled
+def _departures(image: Greys, low: Greys, high: Greys, slack_x: int, slack_y: int) -> tuple[Pixels, Pixels]:
+    """How far each pixel lies outside its range, and how much of that no shift within the slack explains."""
+    height, width = image.shape
+    outside, sure = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    lowest, highest, brightest = (
+        np.empty(width, np.uint8),
+        np.empty(width, np.uint8),
+        np.empty(width, np.uint8),
     )
-    return np.asarray(cv2.addWeighted(gained, FULL / 255, lost, 1, 0), np.uint8)
+    spare = np.empty(width + 2 * slack_x, np.uint8)
+    for y in range(height):
+        near = slice(max(y - slack_y, 0), y + slack_y + 1)
+        _highest(low[near], 255, spare, lowest)
+        _highest(high[near], 0, spare, highest)
+        _highest(image[near], 0, spare, brightest)
+        for x in range(width):
+            grey = image[y, x]
+            outside[y, x] = max(_over(grey, high[y, x]), _over(low[y, x], grey))
+            # The first two terms keep thin things, and the last lost wire.
+            thin = max(_over(lowest[x], grey), _over(grey, highest[x]))
+            sure[y, x] = max(thin, _over(low[y, x], brightest[x]))
+    return outside, sure
 
 
-def _crust(gain: MatLike, loss: MatLike, expected: Expected, wire: int, out: MatLike) -> MatLike:
+@step
+def _highest(rows: Pixels, flip: int, spare: Pixels, out: Pixels) -> None:
+    """Of all rows, and of as many columns to each side as `spare` is longer. A `flip` of 255: the lowest."""
+    width, reach = len(out), (len(spare) - len(out)) // 2
+    spare[:], out[:] = 0, 0
+    within = spare[reach:]
+    for y in range(len(rows)):
+        for x in range(width):
+            within[x] = max(within[x], np.uint8(rows[y, x] ^ flip))
+    for shift in range(2 * reach + 1):
+        shifted = spare[shift:]
+        for x in range(width):
+            out[x] = max(out[x], shifted[x])
+    for x in range(width if flip else 0):
+        out[x] ^= flip
+
+
+@step
+def _over(one: np.uint8, other: np.uint8) -> np.uint8:
+    return np.uint8(max(one, other) - other)
+
+
+@compiled
+def _weigh(sure: Greys, image: Greys, high: Greys, bars: Greys, shines: bool) -> Pixels:
+    """From 0 at the bar for a pixel's grey in `high`, to 255 at `SURE` times that."""
+    weights, lowest = np.zeros(sure.shape, np.uint8), bars.min()
+    for y in range(len(sure)):
+        for start in range(0, sure.shape[1], RUN_PX):
+            if _any_over(sure[y, start : start + RUN_PX], lowest):
+                for x in range(start, min(start + RUN_PX, sure.shape[1])):
+                    bar = np.intp(bars[0, high[y, x]])
+                    shine = min(np.intp(_over(image[y, x], high[y, x])), high[y, x] // SHINE) if shines else 0
+                    excess = np.intp(sure[y, x]) - shine - bar
+                    if excess > 0:
+                        weights[y, x] = min(round(excess / bar * (255 / (SURE - 1))), 255)
+    return weights
+
+
+@compiled
+def _marked(
+    weights: Greys, image: Greys, low: Greys, high: Greys, heights: Greys, tolerances: Greys
+) -> Pixels:
+    """Blur gives a speck a halo. Cut at half its height, it keeps its true size; a loss is cut lower."""
+    rows, columns = len(image) // 2, image.shape[1] // 2
+    marks = np.zeros((rows, columns), np.uint8)
+    for row in range(rows):
+        if not (_any_over(weights[2 * row], 0) or _any_over(weights[2 * row + 1], 0)):
+            continue
+        for column in range(columns):
+            x0, y0 = 2 * column, 2 * row
+            if not weights[y0, x0] | weights[y0, x0 + 1] | weights[y0 + 1, x0] | weights[y0 + 1, x0 + 1]:
+                continue
+            gained = lost = 2  # so that a mean of four is rounded
+            for corner in range(4):
+                y, x = y0 + corner // 2, x0 + corner % 2
+                tolerance = tolerances[0, high[y, x]]
+                height = max(heights[y, x], tolerance)
+                gained += weights[y, x] * (2 * _over(image[y, x], high[y, x]) >= height)
+                lost += weights[y, x] * (2 * _over(low[y, x], image[y, x]) >= max(height // 2, tolerance))
+            marks[row, column] = min(round(gained // 4 * (FULL / 255) + lost // 4), 255)
+    return marks
+
+
+@step
+def _any_over(greys: Pixels, level: int) -> bool:
+    """With no early way out, so that many are compared at once."""
+    highest = np.uint8(0)
+    for x in range(len(greys)):
+        highest = max(highest, greys[x])
+    return bool(highest > level)
+
+
+def _crust(gain: MatLike, loss: MatLike, expected: Expected, wire: int) -> MatLike:
     """A shadow that gains on one side and loses nothing on the other has not shifted."""
-    cv2.dilate(loss, np.ones((2 * wire + 5,) * 2, np.uint8), out)
+    out = cv2.dilate(loss, np.ones((2 * wire + 5,) * 2, np.uint8))
     cv2.subtract(gain, cv2.add(out, out, out), out)
     for rows, seams in ((out.T, expected.seams_x), (out, expected.seams_y)):
         for seam in seams:  # the other side may lie beyond it
@@ -84,4 +168,4 @@ def _tolerances(swatch: Swatch, high: Pixels, outside: MatLike, sure: MatLike) -
     levels, contrast = np.arange(256), float(greys[-1] - greys[0])
     spread = np.interp(levels, (greys[1:] + greys[:-1]) / 2, np.minimum(usual, TAIL * sound))
     least = OF_GREY * (255 - levels if swatch.backlit else levels) + OF_CONTRAST * contrast
-    return np.asarray(np.maximum(SPREADS * spread, least).round().clip(1, 255), np.uint8)
+    return np.asarray(np.maximum(SPREADS * spread, least).round().clip(1, 255), np.uint8)[None]

@@ -7,10 +7,10 @@ import math
 from itertools import pairwise, product
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from models.anomaly.mesh.swatch import Swatch
+from models.compiled import Greys, IntRows, compiled, step
 from models.findings import Pixels
 from models.gauge.lattice import Family, Lattice
 from models.gauge.wires import Floats, Indices
@@ -39,21 +39,40 @@ def expected_range(swatch: Swatch, lattice: Lattice) -> Expected:
     along = _shifts(lattice.weft, lattice.warp, y, x, tiles[:, 6:8])[..., ::-1]
     shifts = (np.hstack([across, along]) / swatch.step).round().astype(int)
 
-    # Skew carries a repeat a little way out of the picture. What lies there is unknown, so anything may be.
-    ends = tiles[:, None, [1, 5]] + shifts - (width, height)
-    pad = max(-(tiles[:, None, [0, 4]] + shifts).min(), ends.max(), 0)
-    light, dark = (
-        cv2.copyMakeBorder(image, pad, pad, pad, pad, cv2.BORDER_CONSTANT, value=(grey,)) for grey in (255, 0)
-    )
-    repeats = np.empty((4, height, width), np.uint8)
-    for (x0, x1, _, _, y0, y1, _, _), four in zip(tiles.tolist(), (shifts + pad).tolist(), strict=True):
-        for repeat, padded, (dx, dy) in zip(repeats, (light, dark) * 2, four, strict=True):
-            repeat[y0:y1, x0:x1] = padded[y0 + dy : y1 + dy, x0 + dx : x1 + dx]
-    a, b, c, d = repeats
-    one, other = cv2.max(a, b), cv2.max(cv2.min(a, b, a), cv2.min(c, d, b), a)
-    cv2.min(one, cv2.max(c, d, c), one)
-    low, high = np.asarray(cv2.min(one, other, b), np.uint8), np.asarray(cv2.max(one, other, a), np.uint8)
+    low, high = _middle_two(image, tiles, shifts.reshape(len(tiles), -1))
     return Expected(low, high, *([0, *(span[1] for span in spans)] for spans in (columns, rows)))
+
+
+@compiled
+def _middle_two(image: Greys, tiles: IntRows, shifts: IntRows) -> tuple[Pixels, Pixels]:
+    """`shifts` has the x and y of each tile's four repeats."""
+    height, width = image.shape
+    low, high = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    spare = np.empty((4, width), np.uint8)
+    for tile in range(len(tiles)):
+        x0, x1, by = tiles[tile, 0], tiles[tile, 1], shifts[tile]
+        for y in range(tiles[tile, 4], tiles[tile, 5]):
+            # Skew carries a repeat a little way out of the picture, where anything may be: light or dark.
+            a = _row(image, y + by[1], x0 + by[0], spare[0, x0:x1], 255)
+            b = _row(image, y + by[3], x0 + by[2], spare[1, x0:x1], 0)
+            c = _row(image, y + by[5], x0 + by[4], spare[2, x0:x1], 255)
+            d = _row(image, y + by[7], x0 + by[6], spare[3, x0:x1], 0)
+            lows, highs = low[y, x0:x1], high[y, x0:x1]
+            for x in range(x1 - x0):
+                one, other = min(max(a[x], b[x]), max(c[x], d[x])), max(min(a[x], b[x]), min(c[x], d[x]))
+                lows[x], highs[x] = min(one, other), max(one, other)
+    return low, high
+
+
+@step
+def _row(image: Pixels, y: int, start: int, spare: Pixels, beyond: int) -> Pixels:
+    """As long as `spare`, which takes it if it leaves the picture."""
+    height, width = image.shape
+    if 0 <= y < height and 0 <= start <= width - len(spare):
+        return image[y, start : start + len(spare)]
+    for x in range(len(spare)):
+        spare[x] = image[y, start + x] if 0 <= y < height and 0 <= start + x < width else beyond
+    return spare
 
 
 def _spans(length: int, swatch: Swatch, family: Family, axis: int) -> list[tuple[int, int, int, int]]:

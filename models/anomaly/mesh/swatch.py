@@ -49,7 +49,7 @@ class Swatch:
         min_size = math.hypot(min_size, max(LENS_PX, LENS_PITCHES * min(pitch)))
         pitch = pitch[0] / step, pitch[1] / step
         return cls(
-            image if lattice.bright else ~image,
+            np.ascontiguousarray(image) if lattice.bright else ~image,
             not lattice.bright,
             step,
             left,
