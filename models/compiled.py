@@ -8,6 +8,7 @@ import functools
 import inspect
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numpy as np
@@ -62,7 +63,11 @@ def _load(loop: Callable[..., Any]) -> Callable[..., Any]:
     compile_for_types = functools.partial(numba.njit, types, nogil=True, error_model="numpy")
     try:
         return cast(Callable[..., Any], compile_for_types(cache=True)(loop))
-    except (RuntimeError, OSError):  # no folder can be written to, or the disk is full
+    except Exception:  # no folder takes the code, or a power cut has torn its file
+        with suppress(Exception):
+            numba.njit(cache=True)(
+                loop
+            ).recompile()  # forgets the file, so that the next start writes it anew
         return cast(Callable[..., Any], compile_for_types()(loop))
 
 

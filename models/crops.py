@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
 from models.findings import Box, Pixels
 
@@ -27,6 +28,13 @@ def resample(pixels: Pixels, size_px: tuple[int, int]) -> Pixels:
     return np.asarray(shrunk if shrunk_px == size_px else cv2.resize(shrunk, size_px), np.uint8)
 
 
+def halve(image: MatLike) -> Pixels:
+    """OpenCV averages pairs ten times as fast as any other count, so an odd row or column is dropped."""
+    rows, columns = (side // 2 for side in image.shape)
+    even = image[: 2 * rows, : 2 * columns]
+    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def tiled_size(shape: tuple[int, ...], scales: tuple[float, float], input_px: int) -> tuple[int, int]:
     """A picture's width and height at a net's scale. A side shorter than a tile is stretched to fill it."""
     return max(round(shape[1] * scales[0]), input_px), max(round(shape[0] * scales[1]), input_px)
@@ -37,4 +45,7 @@ def cut(
 ) -> tuple[Pixels, Box]:
     """The `window` as an `input_px` square, and the box in the frame that the square covers exactly."""
     x0, y0, x1, y1 = box = window(pixels.shape, centre_px, side_px)
-    return resample(pixels[y0:y1, x0:x1], (input_px, input_px)), box
+    part = pixels[y0:y1, x0:x1]
+    while min(part.shape) >= 5 * input_px:  # a dropped row or column is then a small part of a pixel
+        part = halve(part)
+    return resample(part, (input_px, input_px)), box

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from models.compiled import DoubleRows, Greys, compiled
 from models.findings import Box, Pixels
 from models.gauge.wires import Floats
 
@@ -57,11 +58,26 @@ class Grid:
         return inside, self._sample(around, left, top) if around.any() else inside
 
     def _sample(self, cells: Pixels, left: int, top: int) -> Pixels:
-        chosen = np.flatnonzero(cells > 0)
-        rows, columns = np.divmod(chosen[(_SCATTER[0] * len(chosen)).astype(int)], cells.shape[1])
-        x = (left + columns + _SCATTER[1]) * self._cell_px[0]
-        y = (top + rows + _SCATTER[2]) * self._cell_px[1]
-        return np.asarray(self._pixels[y.astype(int), x.astype(int)])
+        return _scattered(self._pixels, np.ascontiguousarray(cells), left, top, *self._cell_px, _SCATTER)
+
+
+@compiled
+def _scattered(
+    pixels: Greys, cells: Greys, left: int, top: int, width_px: float, height_px: float, scatter: DoubleRows
+) -> Pixels:
+    """Greys from the marked cells. The first of all cells lies at `left` and `top` of the grid."""
+    rows, columns, count = np.zeros(cells.size + 1, np.int32), np.zeros(cells.size + 1, np.int32), 0
+    for row in range(len(cells)):
+        for column in range(cells.shape[1]):
+            rows[count], columns[count] = row, column
+            count += cells[row, column] > 0
+    greys = np.empty(scatter.shape[1], np.uint8)
+    for at in range(len(greys)):
+        chosen = int(scatter[0, at] * count)
+        x = int((left + columns[chosen] + scatter[1, at]) * width_px)
+        y = int((top + rows[chosen] + scatter[2, at]) * height_px)
+        greys[at] = pixels[min(y, len(pixels) - 1), min(x, pixels.shape[1] - 1)]
+    return greys
 
 
 def cell_middles(length_px: int, pitch_px: float) -> Floats:
@@ -90,6 +106,8 @@ def patches(cells: Pixels) -> Iterator[Patch]:
 
 
 def grow(cells: Pixels, by_x: int, by_y: int) -> Pixels:
+    if not np.count_nonzero(cells):
+        return cells.copy()
     return np.asarray(cv2.dilate(cells, np.ones((2 * by_y + 1, 2 * by_x + 1), np.uint8)), np.uint8)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from models.compiled import DoubleRows, Doubles, compiled, step
+from models.gauge.ranks import median
 from models.gauge.wires import Floats
 
 TERMS = 4  # with the constant
@@ -10,37 +11,36 @@ TERMS = 4  # with the constant
 
 def robust_fit(terms: list[Floats], values: Floats) -> tuple[list[float], float]:
     """A constant and three terms' weights, refitted without outliers. Also the last weight's variance."""
-    weights, variance = _fit(np.array([np.ones(len(values)), *terms]), values)
-    return weights.tolist(), variance
+    basis = np.array([np.ones(len(values)), *terms])
+    misfit: Floats = np.zeros(len(values))
+    spread = 1.0
+    for _ in range(2):
+        weights, misfit, last_pivot = _fit(basis, values, misfit, 4 * spread)
+        spread = 1.48 * median(misfit) + 1e-6
+    return weights.tolist(), spread**2 / last_pivot
 
 
 @compiled
-def _fit(basis: DoubleRows, values: Doubles) -> tuple[Floats, float]:
-    count = len(values)
-    scale, weights, misfit = np.zeros(TERMS), np.zeros(TERMS), np.zeros(count)
-    for i in range(TERMS):
-        for at in range(count):
-            scale[i] = max(scale[i], abs(basis[i, at]) + 1e-9)
-    spread = last_pivot = 1.0
-    for _ in range(2):
-        sums = np.zeros((TERMS, TERMS + 1))
-        for at in range(count):
-            if misfit[at] < 4 * spread:
-                for i in range(TERMS):
-                    for j in range(i, TERMS):
-                        sums[i, j] += basis[i, at] * basis[j, at]
-                    sums[i, TERMS] += basis[i, at] * values[at]
+def _fit(basis: DoubleRows, values: Doubles, misfit: Doubles, limit: float) -> tuple[Floats, Floats, float]:
+    """To the values whose last misfit is under the limit. Returns the weights and the new misfits."""
+    sums, largest = np.zeros((TERMS, TERMS + 1)), np.zeros(TERMS)
+    for at in range(len(values)):
         for i in range(TERMS):
-            sums[i, i] += 1e-6 * scale[i] ** 2
-        last_pivot = _solve(sums, weights)
-        for at in range(count):
-            fitted = 0.0
-            for i in range(TERMS):
-                fitted += weights[i] * basis[i, at]
-            misfit[at] = abs(values[at] - fitted)
-        middle = round((count - 1) / 2)
-        spread = 1.48 * np.partition(misfit, middle)[middle] + 1e-6
-    return weights, spread**2 / last_pivot
+            largest[i] = max(largest[i], abs(basis[i, at]))
+            kept = basis[i, at] * (misfit[at] < limit)
+            for j in range(i, TERMS):
+                sums[i, j] += kept * basis[j, at]
+            sums[i, TERMS] += kept * values[at]
+    for i in range(TERMS):
+        sums[i, i] += 1e-6 * (largest[i] + 1e-9) ** 2
+    weights, misfits = np.zeros(TERMS), np.zeros(len(values))
+    last_pivot = _solve(sums, weights)
+    for at in range(len(values)):
+        rest = values[at]
+        for i in range(TERMS):
+            rest -= weights[i] * basis[i, at]
+        misfits[at] = abs(rest)
+    return weights, misfits, last_pivot
 
 
 @step

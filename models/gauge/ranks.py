@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 def quantile(values: NDArray[Any], share: float) -> float:
     rank = round(share * (values.size - 1))
-    return float(np.partition(values, rank, axis=None)[rank])
+    ranked = np.array(values, np.float32 if values.itemsize < 4 else None).ravel()  # narrower has no SIMD
+    ranked.partition(rank)
+    return float(ranked[rank])
 
 
 def median(values: NDArray[Any]) -> float:

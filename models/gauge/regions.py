@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -47,6 +48,10 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
         box, mask = grid.box_px(patch), np.ascontiguousarray(patch.mask) * np.uint8(255)
         scored.append((excess, Finding(label, confidence(excess), box, mask, label, detail=detail)))
 
+    @cache
+    def narrowest() -> int:
+        return int(inspected.sum(axis=1, dtype=np.uint16).min())
+
     voids, crowded = np.zeros_like(inspected), grow(warp.tight | weft.tight.T, 2 * PITCH, 2 * PITCH)
     for patch in _voids(warp, weft, inspected):
         across, along = patch.mask.shape[1] / PITCH, patch.mask.shape[0] / PITCH
@@ -57,7 +62,7 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
         voids[patch.window] |= patch.mask
         size = f"{across:.0f} × {along:.0f} apertures"
         if shows_background(inside, around, bright):
-            if along > 3 and patch.mask.sum(axis=1).max() >= inspected.sum(axis=1).min():
+            if along > 3 and patch.mask.sum(axis=1).max() >= narrowest():
                 return Regions([], 0.0, "no_mesh")
             add("hole", patch, long - 1, f"no wire over {size}")
         elif short <= 4 and long >= 3 * short:
@@ -108,7 +113,7 @@ def _voids(warp: Spans, weft: Spans, inspected: Pixels) -> Iterator[Patch]:
 def _runs_on(gone: Pixels, patch: Patch) -> bool:
     x0, y0, x1, y1 = patch.cells
     before, after = gone[max(y0 - 3 * PITCH, 0) : y0, x0:x1], gone[y1 : y1 + 3 * PITCH, x0:x1]
-    return any(len(side) >= PITCH and side.mean() > 0.75 for side in (before, after))
+    return any(len(side) >= PITCH and np.count_nonzero(side) > 0.75 * side.size for side in (before, after))
 
 
 def _bands(spans: Spans, crossing: Spans, allowed: Pixels, frayed: Pixels) -> Iterator[tuple[Patch, Floats]]:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from models.anomaly.mesh.departures import departures, over
 from models.anomaly.mesh.repeats import Expected
 from models.anomaly.mesh.swatch import Swatch
 from models.compiled import Greys, compiled, step
@@ -34,7 +35,7 @@ def mark(swatch: Swatch, expected: Expected) -> Pixels:
     def widest(plane: MatLike, slacks: int = 1) -> Pixels:
         return np.asarray(cv2.dilate(plane, slack, iterations=slacks), np.uint8)
 
-    outside, sure = _departures(image, low, high, slack_x, slack_y)
+    outside, sure = departures(image, low, high, slack_x, slack_y)
     tolerances = _tolerances(swatch, high, outside, widest(sure))
     if swatch.backlit:
         crust = _crust(cv2.subtract(image, high), cv2.subtract(low, image), expected, round(swatch.wire))
@@ -49,62 +50,15 @@ def mark(swatch: Swatch, expected: Expected) -> Pixels:
 
 
 @compiled
-def _departures(image: Greys, low: Greys, high: Greys, slack_x: int, slack_y: int) -> tuple[Pixels, Pixels]:
-    """How far each pixel lies outside its range, and how much of that no shift within the slack explains."""
-    height, width = image.shape
-    outside, sure = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
-    lowest, highest, brightest = (
-        np.empty(width, np.uint8),
-        np.empty(width, np.uint8),
-        np.empty(width, np.uint8),
-    )
-    spare = np.empty(width + 2 * slack_x, np.uint8)
-    for y in range(height):
-        near = slice(max(y - slack_y, 0), y + slack_y + 1)
-        _highest(low[near], 255, spare, lowest)
-        _highest(high[near], 0, spare, highest)
-        _highest(image[near], 0, spare, brightest)
-        for x in range(width):
-            grey = image[y, x]
-            outside[y, x] = max(_over(grey, high[y, x]), _over(low[y, x], grey))
-            # The first two terms keep thin things, and the last lost wire.
-            thin = max(_over(lowest[x], grey), _over(grey, highest[x]))
-            sure[y, x] = max(thin, _over(low[y, x], brightest[x]))
-    return outside, sure
-
-
-@step
-def _highest(rows: Pixels, flip: int, spare: Pixels, out: Pixels) -> None:
-    """Of all rows, and of as many columns to each side as `spare` is longer. A `flip` of 255: the lowest."""
-    width, reach = len(out), (len(spare) - len(out)) // 2
-    spare[:], out[:] = 0, 0
-    within = spare[reach:]
-    for y in range(len(rows)):
-        for x in range(width):
-            within[x] = max(within[x], np.uint8(rows[y, x] ^ flip))
-    for shift in range(2 * reach + 1):
-        shifted = spare[shift:]
-        for x in range(width):
-            out[x] = max(out[x], shifted[x])
-    for x in range(width if flip else 0):
-        out[x] ^= flip
-
-
-@step
-def _over(one: np.uint8, other: np.uint8) -> np.uint8:
-    return np.uint8(max(one, other) - other)
-
-
-@compiled
 def _weigh(sure: Greys, image: Greys, high: Greys, bars: Greys, shines: bool) -> Pixels:
     """From 0 at the bar for a pixel's grey in `high`, to 255 at `SURE` times that."""
     weights, lowest = np.zeros(sure.shape, np.uint8), bars.min()
     for y in range(len(sure)):
         for start in range(0, sure.shape[1], RUN_PX):
-            if _any_over(sure[y, start : start + RUN_PX], lowest):
+            if _any_above(sure[y, start : start + RUN_PX], lowest):
                 for x in range(start, min(start + RUN_PX, sure.shape[1])):
                     bar = np.intp(bars[0, high[y, x]])
-                    shine = min(np.intp(_over(image[y, x], high[y, x])), high[y, x] // SHINE) if shines else 0
+                    shine = min(np.intp(over(image[y, x], high[y, x])), high[y, x] // SHINE) if shines else 0
                     excess = np.intp(sure[y, x]) - shine - bar
                     if excess > 0:
                         weights[y, x] = min(round(excess / bar * (255 / (SURE - 1))), 255)
@@ -119,7 +73,7 @@ def _marked(
     rows, columns = len(image) // 2, image.shape[1] // 2
     marks = np.zeros((rows, columns), np.uint8)
     for row in range(rows):
-        if not (_any_over(weights[2 * row], 0) or _any_over(weights[2 * row + 1], 0)):
+        if not (_any_above(weights[2 * row], 0) or _any_above(weights[2 * row + 1], 0)):
             continue
         for column in range(columns):
             x0, y0 = 2 * column, 2 * row
@@ -130,14 +84,14 @@ def _marked(
                 y, x = y0 + corner // 2, x0 + corner % 2
                 tolerance = tolerances[0, high[y, x]]
                 height = max(heights[y, x], tolerance)
-                gained += weights[y, x] * (2 * _over(image[y, x], high[y, x]) >= height)
-                lost += weights[y, x] * (2 * _over(low[y, x], image[y, x]) >= max(height // 2, tolerance))
+                gained += weights[y, x] * (2 * over(image[y, x], high[y, x]) >= height)
+                lost += weights[y, x] * (2 * over(low[y, x], image[y, x]) >= max(height // 2, tolerance))
             marks[row, column] = min(round(gained // 4 * (FULL / 255) + lost // 4), 255)
     return marks
 
 
 @step
-def _any_over(greys: Pixels, level: int) -> bool:
+def _any_above(greys: Pixels, level: int) -> bool:
     """With no early way out, so that many are compared at once."""
     highest = np.uint8(0)
     for x in range(len(greys)):

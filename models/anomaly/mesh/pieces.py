@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from models.anomaly.mesh.marks import FULL
-from models.anomaly.mesh.swatch import Swatch, halve
+from models.anomaly.mesh.swatch import Swatch
 from models.anomaly.mesh.tone import Plane
+from models.crops import halve
 from models.findings import ANOMALY, Finding, Pixels
 from models.gauge.cells import Patch, grow, join, patches
 from models.gauge.regions import confidence

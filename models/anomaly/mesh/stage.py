@@ -6,9 +6,10 @@ import numpy as np
 from models.anomaly.mesh.marks import FULL, mark
 from models.anomaly.mesh.pieces import gather
 from models.anomaly.mesh.repeats import expected_range
-from models.anomaly.mesh.swatch import Swatch, halve
+from models.anomaly.mesh.swatch import Swatch
 from models.anomaly.mesh.tone import Plane, shade
 from models.anomaly.outcome import Anomalies
+from models.crops import halve
 from models.findings import HEAT_AT_LIMIT, Pixels
 from models.gauge import Survey
 from models.recipe import Anomaly

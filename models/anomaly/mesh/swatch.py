@@ -6,9 +6,8 @@ from typing import Self
 
 import cv2
 import numpy as np
-from cv2.typing import MatLike
 
-from models.crops import resample
+from models.crops import halve, resample
 from models.findings import Box, Pixels
 from models.gauge import Survey
 from models.gauge.cells import grow
@@ -71,13 +70,6 @@ class Swatch:
     def box_px(self, box: Box) -> Box:
         x0, y0, x1, y1 = (at * self.step for at in box)
         return self.left_px + x0, y0, self.left_px + x1, y1
-
-
-def halve(image: MatLike) -> Pixels:
-    """OpenCV averages pairs ten times as fast as any other count, so an odd row or column is dropped."""
-    rows, columns = (side // 2 for side in image.shape)
-    even = image[: 2 * rows, : 2 * columns]
-    return np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _named(

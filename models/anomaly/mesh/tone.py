@@ -1,10 +1,13 @@
 """Finds stains that are larger than the weave's repeat, and so look like their own repeats."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.anomaly.mesh.swatch import Swatch, halve
+from models.anomaly.mesh.swatch import Swatch
+from models.crops import halve
 from models.findings import Pixels
 from models.gauge.ranks import median
 
@@ -13,6 +16,7 @@ Plane = NDArray[np.float32]
 ZONE_PITCHES = 7  # what the median of 5 × 5 such zones follows is the light
 LEAST, SPREADS = 0.10, 7.3  # the limit: as a logarithm, and in the frame's own standard deviations
 CORNER = 0.4  # less counts in the very corners, where a lens's falloff is steeper than any fit
+SIZES = 8  # of grids whose constants are kept
 FITTED = 600  # apertures that shape the fit of the light
 
 
@@ -32,8 +36,7 @@ def shade(swatch: Swatch) -> Plane:
     tone = np.asarray(cv2.GaussianBlur(tone, (3, 3), 0, borderType=cv2.BORDER_CONSTANT), np.float32)
     tone = np.abs(tone)
     tone /= max(SPREADS * 1.48 * median(tone[good]), LEAST)
-    y, x = (np.abs(np.linspace(-1, 1, side, dtype=np.float32)) ** 4 for side in tone.shape)
-    tone *= 1 - CORNER * y[:, None] * x
+    tone *= _trust(*tone.shape)
     if (side := int(0.7 * swatch.min_size / max(swatch.pitch)) | 1) > 1:  # on fine mesh, dust fills apertures
         square = np.ones((min(side, max(tone.shape)),) * 2, np.uint8)
         tone = np.asarray(cv2.morphologyEx(tone, cv2.MORPH_OPEN, square), np.float32)
@@ -66,11 +69,7 @@ def _triangle(pitch: float) -> Plane:
 
 def _light(tone: Plane, good: NDArray[np.bool_]) -> Plane:
     """A slope and a lens's falloff, fitted without outliers."""
-    rows, columns = tone.shape
-    y, x = np.indices(tone.shape, np.float32).reshape(2, -1)
-    x, y = (2 * x + 1 - columns) / max(rows, columns), (2 * y + 1 - rows) / max(rows, columns)
-    r2 = x * x + y * y
-    basis = np.array([np.ones_like(x), x, y, x * x, y * y, x * y, r2 * x, r2 * y, r2 * r2, r2 * r2 * r2])
+    basis = _light_terms(*tone.shape)
     chosen = np.flatnonzero(good)
     chosen = chosen[:: len(chosen) // FITTED | 1]
     terms, values = basis[:, chosen].astype(float), tone.ravel()[chosen]
@@ -80,3 +79,17 @@ def _light(tone: Plane, good: NDArray[np.bool_]) -> Plane:
         misfit = np.abs(values - weights @ terms)
         kept = terms * (misfit <= 4.5 * median(misfit) + 0.015)
     return np.asarray(weights.astype(np.float32) @ basis, np.float32).reshape(tone.shape)
+
+
+@lru_cache(SIZES)
+def _light_terms(rows: int, columns: int) -> Plane:
+    y, x = np.indices((rows, columns), np.float32).reshape(2, -1)
+    x, y = (2 * x + 1 - columns) / max(rows, columns), (2 * y + 1 - rows) / max(rows, columns)
+    r2 = x * x + y * y
+    return np.array([np.ones_like(x), x, y, x * x, y * y, x * y, r2 * x, r2 * y, r2 * r2, r2 * r2 * r2])
+
+
+@lru_cache(SIZES)
+def _trust(rows: int, columns: int) -> Plane:
+    y, x = (np.abs(np.linspace(-1, 1, side, dtype=np.float32)) ** 4 for side in (rows, columns))
+    return np.asarray(1 - CORNER * y[:, None] * x, np.float32)
