@@ -42,6 +42,7 @@ class Review(BaseModel):
 
 class Defect(BaseModel):
     id: str
+    station: str | None = Field(description="In a plant's database, the station that found it")
     roll_id: int
     roll_name: str | None
     lot: str | None

@@ -1,8 +1,6 @@
 """The filters that the defect list, the exports and the statistics share."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from typing import Annotated, Self, cast
 
 from fastapi import HTTPException
@@ -12,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 from models.findings import ANOMALY, MESH_CLASSES
 from service import plant_time
 from service.api.inputs import Moment, Name, Serial, Strict
+from service.api.names import station_id, unknown
 from service.api.rolls import find_roll
 from service.settings.plant import Plant
 from service.store import defects, tables
@@ -39,6 +38,7 @@ class Ranges(Strict):
 
 
 class DefectFilters(Ranges):
+    station: Name | None = Field(None, description="In a plant's database, a station's name")
     roll_id: Serial | None = None
     label: Name | None = Field(
         None, alias="class", description=f"The machine's finding: {', '.join(CLASSES)}, or the plant's own"
@@ -66,6 +66,8 @@ class DefectFilters(Ranges):
             find_roll(connection, self.roll_id)
         self._check_names(connection)
         given = self.model_dump(include=set(DefectFilters.model_fields), exclude_none=True)
+        if self.station is not None:
+            given["station_id"] = station_id(connection, given.pop("station"))
         if self.shift is not None:
             if self.shift not in plant.shifts:
                 known = ", ".join(plant.shifts)
@@ -84,21 +86,15 @@ class DefectFilters(Ranges):
         for field, name in (("class", self.label), ("final_class", self.final_class)):
             if name not in (None, *CLASSES) and name not in (known := defects.classes(connection)):
                 problem = f"{field}: no defect has the class {name!r}; mesh has {', '.join(CLASSES)}"
-                raise _unknown(problem, str(name), known)
+                raise unknown(problem, str(name), known)
         if self.recipe is not None and not (borne(recipe, self.recipe) or borne(recipes.c.name, self.recipe)):
             known = [*defects.distinct(connection, recipe), *connection.scalars(select(recipes.c.name))]
-            raise _unknown(f"recipe: no recipe has the name {self.recipe!r}", self.recipe, known)
+            raise unknown(f"recipe: no recipe has the name {self.recipe!r}", self.recipe, known)
         for field, name in (("lot", self.lot), ("order", self.order)):
             if name is not None and not borne(column := tables.rolls.c[field], name):
                 latest = select(column).where(column.is_not(None)).order_by(tables.rolls.c.id.desc())
                 known = list(connection.scalars(latest.limit(200)))
-                raise _unknown(f"{field}: no roll has the {field} {name!r}", name, known)
-
-
-def _unknown(problem: str, name: str, known: Iterable[str]) -> HTTPException:
-    spellings = {other.casefold(): other for other in known}
-    guesses = get_close_matches(name.casefold(), spellings, 1)
-    return HTTPException(422, problem + "".join(f"; did you mean {spellings[guess]!r}?" for guess in guesses))
+                raise unknown(f"{field}: no roll has the {field} {name!r}", name, known)
 
 
 def _years(connection: Connection) -> range:

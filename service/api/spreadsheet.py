@@ -19,7 +19,7 @@ COLUMNS = (  # people's sheets refer to them by place, so new ones go at the end
     *("approximate", "first_seen_utc", "last_seen_utc", "gauge_label", "net_label", "needs_review", "detail"),
     *("recipe", "recipe_version", "model_version", "decision", "note", "reviewer", "reviewed_utc"),
     *("final_class", "review_state", "lot", "order", "shift"),
-    *("first_seen_local", "last_seen_local", "reviewed_local", "time_zone"),
+    *("first_seen_local", "last_seen_local", "reviewed_local", "time_zone", "station"),
 )
 FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")  # full-width signs start one too
 WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")  # Excel shows it as it was typed

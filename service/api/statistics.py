@@ -40,6 +40,7 @@ class LaneQuery(DefectFilters):
 class ControlQuery(Ranges):
     """The defect filters that also say something of a stretch."""
 
+    station: Name | None = None
     roll_id: Serial | None = None
     since: Moment | None = Field(None, description="Begun at or after; with no zone, the plant's time")
     until: Moment | None = Field(None, description="Begun before")

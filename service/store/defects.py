@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, and_, func, or_, s
 
 from service.plant_time import ShiftHours
 from service.store.shifts import in_shift
-from service.store.tables import defects, reviews, rolls
+from service.store.tables import defects, reviews, rolls, stations
 
 Key = tuple[datetime, str]  # first_seen and id, which never change
 ReviewState = Literal["unreviewed", "disputed", "confirmed", "rejected", "relabelled"]
@@ -23,6 +23,7 @@ SLACK_MM = 0.00005  # sizes are shown to four decimals, and a defect matches the
 
 
 class Filters(TypedDict, total=False):
+    station_id: str
     roll_id: int
     label: str
     final_class: str
@@ -54,6 +55,7 @@ def _on_rolls(column: str, value: str) -> ColumnElement[bool]:
 
 # A defect matches a range of places if any part of it lies in the range.
 _CONDITIONS: dict[str, Callable[[Any], ColumnElement[bool]]] = {
+    "station_id": defects.c.station_id.__eq__,
     "roll_id": defects.c.roll_id.__eq__,
     "label": defects.c.label.__eq__,
     "final_class": FINAL_LABEL.__eq__,
@@ -78,6 +80,7 @@ LATEST_REVIEW = reviews.c.id == _latest.correlate(defects).scalar_subquery()
 _DEFECTS = select(
     defects,
     FINAL_LABEL.label("final_class"),
+    select(stations.c.name).where(stations.c.id == defects.c.station_id).label("station"),
     rolls.c.name.label("roll_name"),
     *rolls.c["lot", "order"],
     *reviews.c["decision", "note", "reviewer", "created"],

@@ -23,6 +23,7 @@ def _on_rolls(column: str, value: str) -> ColumnElement[bool]:
 
 # The other filters choose among the defects, and leave the area as it is.
 _CONDITIONS: dict[str, Callable[[Any], ColumnElement[bool]]] = {
+    "station_id": stretches.c.station_id.__eq__,
     "roll_id": stretches.c.roll_id.__eq__,
     "since": stretches.c.started.__ge__,
     "until": stretches.c.started.__lt__,
