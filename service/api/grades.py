@@ -58,7 +58,7 @@ async def get_grade(
     """As the records stand now, by the rules of the recipe that inspected it."""
 
     def work() -> Grade:
-        wound, ran = survey(store, station, roll_id)
+        wound, ran, _ = survey(store, station, roll_id)
         return grade(wound, ran, seen(wound))
 
     return await SURVEYS.in_turn(work)
@@ -71,7 +71,7 @@ async def get_cut_plan(
     """The cuts that give the most good length."""
 
     def work() -> CutPlan:
-        wound, ran = survey(store, station, roll_id)
-        return cuts.plan(wound, cuts.settings_for(query.over(cut_rules(ran)), station), seen(wound).width_mm)
+        wound, ran, outfit = survey(store, station, roll_id)
+        return cuts.plan(wound, cuts.settings_for(query.over(cut_rules(ran)), outfit), seen(wound).width_mm)
 
     return await SURVEYS.in_turn(work)

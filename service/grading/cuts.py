@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 
 from models.grading import CutRules
+from service.grading.outfit import Outfit
 from service.grading.shapes import Cut, CutPlan, CutSettings, Piece
 from service.grading.spans import outside, united
 from service.grading.wound import Flaw, Wound
 from service.records import Span
-from service.station import Station
 
 MAX_PIECES = 2000  # listed
-# Assumed, not measured. With no [position], a folder or the simulator is counted as an encoder would.
+# Assumed, not measured.
 UNCERTAINTY_PCT = {"trigger": 0.5, "image": 1.0, "speed": 3.0, "plc_encoder": 0.5, "plc_speed": 3.0}
 
 
-def settings_for(rules: CutRules, station: Station) -> CutSettings:
+def settings_for(rules: CutRules, outfit: Outfit) -> CutSettings:
     pct = rules.uncertainty_pct
     if pct is None:
-        pct = UNCERTAINTY_PCT[station.position.kind if station.position else "trigger"]
+        pct = UNCERTAINTY_PCT[outfit.position]
     return CutSettings.model_validate(dict(rules) | {"uncertainty_pct": pct})
 
 
@@ -77,7 +77,7 @@ def plan(wound: Wound, settings: CutSettings, seen_width_mm: float) -> CutPlan:
     good_mm = sum(used_mm for _, _, used_mm in runs)
     return CutPlan(
         roll_id=wound.roll["id"],
-        provisional=wound.is_open,
+        provisional=wound.is_open or not wound.arrived,
         settings=settings,
         camera_to_cutter_mm=wound.to_cutter_mm,
         approximate=bool(wound.estimates or wound.unplaced or wound.uncounted),

@@ -11,18 +11,17 @@ from models.grading import CutRules, GradeRules
 from service.grading import cuts, sections
 from service.grading.edge import Edge
 from service.grading.grade import grade, rules_of, score, seen
+from service.grading.outfit import Outfit
 from service.grading.recipes import Ran
 from service.grading.report import (
     ClassCount,
     Report,
     ReportDefect,
     ReportMark,
-    ReportPlant,
     ReportRecipe,
     ReportRoll,
 )
 from service.grading.wound import Flaw, Wound
-from service.station import Station
 
 MAX_DEFECTS, MAX_PICTURES = 500, 12
 REVIEWS: dict[str | None, Literal["unreviewed", "confirmed", "relabelled"]] = {
@@ -36,12 +35,8 @@ def cut_rules(ran: Sequence[Ran]) -> CutRules:
     return ran[0].recipe.cut if ran and ran[0].recipe else CutRules()
 
 
-def plant_of(station: Station) -> ReportPlant:
-    return ReportPlant.model_validate(dict(station.plant) | {"time_zone": station.plant.zone.key or "UTC"})
-
-
-def draft(wound: Wound, ran: Sequence[Ran], station: Station, outdates: int | None) -> Report:
-    sight, edge, rules = seen(wound), Edge(ran, station), rules_of(ran)
+def draft(wound: Wound, ran: Sequence[Ran], outfit: Outfit, outdates: int | None) -> Report:
+    sight, edge, rules = seen(wound), Edge(ran, outfit.view_px), rules_of(ran)
     worst = heapq.nlargest(
         MAX_DEFECTS,
         enumerate(wound.flaws, 1),
@@ -49,7 +44,7 @@ def draft(wound: Wound, ran: Sequence[Ran], station: Station, outdates: int | No
     )
     setups = {length.setup for one in ran for length in one.lengths}
     calibrated = bool(setups) and all(setup and setup.calibrated for setup in setups)
-    at_this_scale = calibrated and all(setup and setup.mm_per_px == station.mm_per_px for setup in setups)
+    at_this_scale = calibrated and all(setup and setup.mm_per_px == outfit.mm_per_px for setup in setups)
     models = {setup.model_version for setup in setups if setup} | {found[2] for found in wound.found_by}
     classes = Counter(flaw.label for flaw in wound.flaws)
     return Report(
@@ -59,7 +54,7 @@ def draft(wound: Wound, ran: Sequence[Ran], station: Station, outdates: int | No
         on_hold=wound.roll["held"] is not None,
         made=datetime.now(UTC),
         wiresight=version("wiresight"),
-        plant=plant_of(station),
+        plant=outfit.plant,
         roll=ReportRoll.model_validate(dict(wound.roll)),
         grade=grade(wound, ran, sight),
         coverage=sections.coverage(wound, sight, edge),
@@ -67,12 +62,12 @@ def draft(wound: Wound, ran: Sequence[Ran], station: Station, outdates: int | No
         rejected=wound.rejected,
         unreviewed=sum(flaw.review_state is None for flaw in wound.flaws),
         calibrated=calibrated,
-        calibration_date=station.calibration.date if station.calibration and at_this_scale else None,
+        calibration_date=outfit.calibration_date if at_this_scale else None,
         measurements=list(sections.measurements(ran)),
         map=sections.roll_map(wound),
         defects=[_listed(number, flaw, wound, edge, rules) for number, flaw in sorted(worst)],
         pictures=[flaw.id for _, flaw in worst if flaw.id in wound.pictures][:MAX_PICTURES],
-        cut_plan=cuts.plan(wound, cuts.settings_for(cut_rules(ran), station), sight.width_mm),
+        cut_plan=cuts.plan(wound, cuts.settings_for(cut_rules(ran), outfit), sight.width_mm),
         marks=[
             ReportMark.model_validate(
                 {"kind": kind, "start": wound.place(from_mm), "end": wound.place(to_mm)}

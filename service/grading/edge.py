@@ -7,7 +7,6 @@ from typing import Literal
 from models.gauge.reading import selvedge_px
 from service.grading.recipes import Ran
 from service.grading.wound import Flaw
-from service.station import QUARTER_TURNS, Station
 
 Side = Literal["left", "right"]
 
@@ -15,9 +14,7 @@ Side = Literal["left", "right"]
 class Edge:
     """The left one if that was ever in view, else the right one."""
 
-    def __init__(self, ran: Sequence[Ran], station: Station) -> None:
-        size_px = station.camera_optics.size_px or station.size_px
-        view_px = size_px[QUARTER_TURNS[station.mesh_moves] % 2] if size_px else 0
+    def __init__(self, ran: Sequence[Ran], view_px: int) -> None:
         places: dict[Side, list[tuple[float, float, float]]] = {"left": [], "right": []}
         for one in ran:
             if not (one.recipe and (mesh := one.recipe.mesh)):

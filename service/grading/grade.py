@@ -69,6 +69,9 @@ def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
             reasons.insert(
                 0, Reason(code="other_recipe", values=named) if named else Reason(code="no_recipe")
             )
+    if not wound.arrived:
+        outcome, name = "fail" if outcome == "fail" else "withheld", None
+        reasons.insert(0, Reason(code="not_arrived"))
     if main and main.grade is None:
         reasons.append(Reason(code="default_rules" if main.recipe else "no_recipe"))
     if wound.is_open:
@@ -77,7 +80,7 @@ def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
         roll_id=wound.roll["id"],
         outcome=outcome,
         name=name,
-        provisional=wound.is_open,
+        provisional=wound.is_open or not wound.arrived,
         value=value,
         total=total,
         defects=len(wound.flaws),

@@ -7,7 +7,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from service.grading import reading
-from service.grading.drafting import draft, plant_of
+from service.grading.drafting import draft
+from service.grading.outfit import Outfit
 from service.grading.recipes import Ran, ran_on
 from service.grading.report import Release, Report
 from service.grading.wound import Wound
@@ -32,7 +33,7 @@ class Illustrated:
     pictures: dict[str, Picture]  # by defect id, for each of `report.pictures`
 
 
-def survey(store: Store, station: Station, roll_id: int) -> tuple[Wound, list[Ran]]:
+def survey(store: Store, station: Station, roll_id: int) -> tuple[Wound, list[Ran], Outfit]:
     """One consistent view of a roll."""
     with store.database.read() as connection:
         if not (roll := rolls.find(connection, roll_id)):
@@ -40,7 +41,7 @@ def survey(store: Store, station: Station, roll_id: int) -> tuple[Wound, list[Ra
         if whole := roll["joined_into"]:
             raise Absorbed(f"roll {roll_id} was joined into roll {whole}; ask for that one")
         wound = reading.read(connection, roll, station.plant.camera_to_cutter_mm)
-        return wound, ran_on(connection, wound)
+        return wound, ran_on(connection, wound), Outfit.of(station)
 
 
 def released(store: Store, number: int) -> Illustrated:
@@ -50,24 +51,24 @@ def released(store: Store, number: int) -> Illustrated:
 
 def current(store: Store, station: Station, roll_id: int) -> Illustrated:
     """The latest released report if it still holds, else a provisional one."""
-    wound, ran = survey(store, station, roll_id)
+    wound, ran, outfit = survey(store, station, roll_id)
     with store.database.read() as connection:
         last = reports.latest(connection, roll_id)
     if last and not (wound.is_open or wound.roll["held"]) and last["digest"] == wound.digest():
         return released(store, last["number"])
-    return _illustrate(store, wound, draft(wound, ran, station, last["number"] if last else None))
+    return _illustrate(store, wound, draft(wound, ran, outfit, last["number"] if last else None))
 
 
 def release(store: Store, station: Station, roll_id: int, actor: str, reason: str | None) -> None:
     """One at a time. The report is of the records as this found them; a change since then outdates it."""
-    wound, ran = survey(store, station, roll_id)
+    wound, ran, outfit = survey(store, station, roll_id)
     digest, fresh = wound.digest(), None
     with store.database.read() as connection:
         last = reports.latest(connection, roll_id)
         holds = last and last["digest"] == digest
-        same = last and holds and _frozen(connection, last["number"]).plant == plant_of(station)
+        same = last and holds and _frozen(connection, last["number"]).plant == outfit.plant
     if not (same or wound.is_open):
-        fresh = _illustrate(store, wound, draft(wound, ran, station, None))
+        fresh = _illustrate(store, wound, draft(wound, ran, outfit, None))
     with store.database.write() as connection:
         detail = _freeze(connection, fresh, digest, actor) if fresh else {}
         roll, held = rolls.find(connection, roll_id), wound.roll["held"]

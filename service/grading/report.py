@@ -21,6 +21,7 @@ class ReportPlant(Shape):
     line: str | None
     time_zone: str = Field(description="Show the report's times in it")
     camera_to_cutter_mm: float
+    station: str | None = Field(default=None, description="Its name, in a report that the plant made")
 
 
 class ReportRoll(Shape):
@@ -31,6 +32,7 @@ class ReportRoll(Shape):
     width_mm: float | None
     opened: datetime
     closed: datetime | None
+    station_roll_id: int | None = Field(default=None, description="At the plant: its id at its station")
 
 
 class Gap(Shape):

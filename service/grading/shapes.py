@@ -19,6 +19,7 @@ ReasonCode = Literal[
     "default_rules",  # the recipe has no [grade]
     "no_recipe",  # none is on record for some of the roll, so the default rules apply
     "roll_open",
+    "not_arrived",  # at the plant: its station has yet to forward some of its records
 ]
 
 

@@ -56,6 +56,7 @@ class Wound:
     anchored_mm: float = 0.0  # the length of all gaps that an anchor sized
     uncounted: list[Span] = field(default_factory=list)  # an anchor found them; they may lie anywhere before
     rejected: int = 0
+    arrived: bool = True  # false at the plant, while its station has more to forward
     last_ran: dict[str, datetime] = field(default_factory=dict)  # by recipe version
     found_by: set[tuple[str, str, str]] = field(default_factory=set)  # recipe, its version, the models'
     pictures: dict[str, str] = field(default_factory=dict)  # by defect id

@@ -40,6 +40,8 @@ def opening(order: Order, words: Words) -> Iterator[Flowable]:
         "opened": words.moment(roll.opened),
         "closed": words.moment(roll.closed) if roll.closed else words("roll.running"),
     }
+    if station := report.plant.station:
+        pairs["station"] = words("roll.at_station", station=station, id=roll.station_roll_id)
     yield facts([(words(f"roll.{key}"), value or NONE) for key, value in pairs.items()])
     yield Spacer(0, 8)
     yield _banner(report.grade, words)

@@ -4,6 +4,7 @@ import pytest
 
 from models.grading import CutRules
 from service.grading import cuts
+from service.grading.outfit import Outfit
 from service.grading.shapes import CutSettings
 from service.grading.wound import Flaw, Length, Wound
 from service.station import Station
@@ -125,4 +126,4 @@ def test_a_long_plan_is_cut_short_but_its_totals_are_whole():
 )
 def test_uncertainty_follows_the_way_of_counting(position, given, pct):
     station = Station(source={"kind": "simulator"}, position=position)
-    assert cuts.settings_for(CutRules(uncertainty_pct=given), station).uncertainty_pct == pct
+    assert cuts.settings_for(CutRules(uncertainty_pct=given), Outfit.of(station)).uncertainty_pct == pct

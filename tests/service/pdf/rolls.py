@@ -9,6 +9,7 @@ from PIL import Image
 
 from models.recipe import DEFAULT_RECIPE, Recipe
 from service.grading.drafting import draft
+from service.grading.outfit import Outfit
 from service.grading.recipes import Ran
 from service.grading.report import Release
 from service.grading.wound import Flaw, Length, Wound
@@ -73,7 +74,7 @@ def order(
     wound.pictures = {flaw.id: flaw.id for flaw in wound.flaws}
     inspected = [length for length in wound.lengths if length.reason is None]
     ran = [Ran(recipe.name, setup.recipe_version, 1, recipe, inspected)] if inspected else []
-    report = draft(wound, ran, station, None)
+    report = draft(wound, ran, Outfit.of(station), None)
     changes = {"made": START + timedelta(hours=20)}
     if released_by:
         release = Release(number=41, revision=2, supersedes=38, by=released_by, at=changes["made"])

@@ -38,6 +38,7 @@ export default {
   "grade.other_recipe": "Recipe {recipe} also ran on this roll, and its rules give no pass.",
   "grade.default_rules": "The recipe sets no grading rules, so any defect fails the roll.",
   "grade.no_recipe": "No recipe is on record for some of the roll, so the strictest rules apply.",
+  "grade.not_arrived": "Some of its records have yet to arrive from its station.",
   "grade.roll_open": "The roll is not finished.",
   "grade.found": "Defects found: {count}. None is allowed.",
   "grade.none_found": "No defect was found.",

@@ -38,6 +38,7 @@ export default {
   "grade.other_recipe": "本卷还使用过配方 {recipe}，按其规则不能判定合格。",
   "grade.default_rules": "配方未设定评级规则，有任何缺陷即不合格。",
   "grade.no_recipe": "部分卷长没有配方记录，按最严规则判定。",
+  "grade.not_arrived": "本卷的部分记录尚未从工位送达。",
   "grade.roll_open": "本卷尚未结束。",
   "grade.found": "检出缺陷 {count} 处，规则不允许有缺陷。",
   "grade.none_found": "未检出缺陷。",
