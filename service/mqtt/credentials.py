@@ -1,11 +1,9 @@
 """The password and the TLS files. They are read for each connection, so renewing them needs no restart."""
 
-import os
 import ssl
 
 from service.settings.mqtt import PASSWORD, Mqtt
-
-MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit
+from service.settings.password import PasswordError, read
 
 
 class BrokerError(Exception):
@@ -13,19 +11,10 @@ class BrokerError(Exception):
 
 
 def password(settings: Mqtt) -> bytes | None:
-    if (path := settings.password_file) is None:
-        found = os.fsencode(os.environ.get(PASSWORD, ""))
-    else:
-        try:
-            with path.open("rb") as file:
-                found = file.read(2 * MAX_PASSWORD_BYTES).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
-        except OSError as error:
-            raise BrokerError(f"mqtt.password_file {path}: {error.strerror}") from error
-        if not found:
-            raise BrokerError(f"mqtt.password_file {path} is empty; put the password in it")
-    if len(found) > MAX_PASSWORD_BYTES:
-        raise BrokerError(f"the password is over {MAX_PASSWORD_BYTES:,} bytes long; is it the right file?")
-    return found or None
+    try:
+        return read(settings.password_file, "mqtt.password_file", PASSWORD)
+    except PasswordError as error:
+        raise BrokerError(str(error)) from error
 
 
 def tls_context(settings: Mqtt) -> ssl.SSLContext:

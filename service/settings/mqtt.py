@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from models.toml_file import RelativePath, Section
+from models.toml_file import RelativePath
 from service.loopback import is_loopback
 from service.settings.api import address_or_name
+from service.settings.tls import TlsClient
 
 PASSWORD = "WIRESIGHT_MQTT_PASSWORD"
 TOPIC = re.compile(r"[\w.-]+(/[\w.-]+)*")
@@ -15,17 +16,13 @@ TOPIC = re.compile(r"[\w.-]+(/[\w.-]+)*")
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Mqtt(Section):
+class Mqtt(TlsClient):
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=1, le=65535, strict=True)
     topic: Name | None = None  # what every topic begins with
     client_id: Name | None = None
     username: Name | None = None
     password_file: RelativePath | None = None
-    tls: bool | None = Field(None, strict=True)
-    tls_ca: RelativePath | None = None
-    tls_certificate: RelativePath | None = None
-    tls_key: RelativePath | None = None
     protocol: Literal["5", "3.1.1"] = "5"
     keepalive_s: int = Field(15, ge=10, le=3600, strict=True)
     history: bool = Field(False, strict=True)  # a new link begins with every record
@@ -89,8 +86,4 @@ class Mqtt(Section):
     def _check(self) -> Self:
         if self.password_file and not self.username:
             raise ValueError("password_file needs a username")
-        if (self.tls_certificate is None) != (self.tls_key is None):
-            raise ValueError("needs both tls_certificate and tls_key; they may name the same file")
-        if self.tls is False and (self.tls_ca or self.tls_certificate):
-            raise ValueError("names files for TLS, but has tls = false; remove one or the other")
         return self

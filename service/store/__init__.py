@@ -12,19 +12,33 @@ from service.errors import ServiceError
 from service.records import Entry, OpenRoll, Reference, RollDetails, Span
 from service.store import audit, books, catalogue, files, references, rolls, upgrade
 from service.store.changes import Changes
-from service.store.database import Database
+from service.store.database import Database, Transactions
 from service.store.edits import routing
 from service.store.edits.trail import Trail
 from service.store.files import StoreError
-from service.store.pictures import Pictures
+from service.store.pictures import Pictures, PictureSource
 
-__all__ = ["Store", "StoreError"]
+__all__ = ["AnyStore", "Store", "StoreError"]
 
 log = logging.getLogger(__name__)
 
 
-class Store:
+class AnyStore:
+    """What a station's store and the plant's have in common."""
+
+    database: Transactions
+    pictures: PictureSource
+    changes: Changes
+
+    def close(self) -> None:
+        self.database.close()
+
+
+class Store(AnyStore):
     """Creates or migrates `data_dir`. Any thread may use it. Methods raise `StoreError`."""
+
+    database: Database
+    pictures: Pictures
 
     def __init__(self, data_dir: Path) -> None:
         self.data_dir = data_dir
@@ -116,7 +130,7 @@ class Store:
             audit.add(connection, audit.SERVICE, "database.write_back")
 
     def close(self) -> None:
-        self.database.close()
+        super().close()
         self._owned.close()
 
     def _audit_restore(self) -> None:

@@ -1,8 +1,9 @@
 """Which pictures are on disk: those that a record shows, in the order they may go, and the loose ones."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     Boolean,
@@ -15,7 +16,6 @@ from sqlalchemy import (
     Table,
     Text,
     delete,
-    exists,
     func,
     insert,
     select,
@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from service.store.references import references
-from service.store.tables import Serial, defects, metadata, reviews, rolls
+from service.store.tables import MAX_VALUES, Serial, defects, metadata, reviews, rolls
 
 pictures = Table(
     "pictures",
@@ -46,23 +46,35 @@ loose_pictures = Table("loose_pictures", metadata, Column("name", Text, primary_
 
 def add(connection: Connection, roll_id: int, name: str, size_bytes: int, owner: str | int) -> None:
     """`owner` is a defect's id, or a reference's metre."""
-    row = insert(pictures).values(name=name, roll_id=roll_id, size_bytes=size_bytes)
-    if isinstance(owner, str):
-        connection.execute(row.values(defect_id=owner, reviewed=exists().where(reviews.c.defect_id == owner)))
-    else:
-        connection.execute(row.values(metre=owner, reviewed=False))
-    _count(connection, roll_id, size_bytes)
-    forget_loose(connection, [name])
+    add_many(connection, [(roll_id, name, size_bytes, owner)])
+
+
+def add_many(connection: Connection, added: Sequence[tuple[int, str, int, str | int]]) -> None:
+    """Each as the arguments of `add`."""
+    defect_ids = [owner for *_, owner in added if isinstance(owner, str)]
+    reviewed = set(connection.scalars(select(reviews.c.defect_id).where(reviews.c.defect_id.in_(defect_ids))))
+    rows = [
+        {"name": name, "roll_id": roll_id, "size_bytes": size_bytes, "reviewed": owner in reviewed}
+        | (
+            {"defect_id": owner, "metre": None}
+            if isinstance(owner, str)
+            else {"defect_id": None, "metre": owner}
+        )
+        for roll_id, name, size_bytes, owner in added
+    ]
+    connection.execute(insert(pictures), rows)
+    _count(connection, rows, 1)
+    forget_loose(connection, [name for _, name, *_ in added])
 
 
 def drop(connection: Connection, names: Iterable[str]) -> list[RowMapping]:
     """Makes them loose, and returns those that were in the catalogue."""
     rows: list[RowMapping] = []
-    for name in names:
-        removal = delete(pictures).where(pictures.c.name == name).returning(pictures)
-        rows += connection.execute(removal).mappings().all()
-    for row in rows:
-        _count(connection, row["roll_id"], -row["size_bytes"])
+    wanted = list(names)
+    for first in range(0, len(wanted), MAX_VALUES):
+        removal = delete(pictures).where(pictures.c.name.in_(wanted[first : first + MAX_VALUES]))
+        rows += connection.execute(removal.returning(pictures)).mappings().all()
+    _count(connection, rows, -1)
     add_loose(connection, [row["name"] for row in rows])
     return rows
 
@@ -121,6 +133,10 @@ def forget_loose(connection: Connection, names: Collection[str]) -> None:
     connection.execute(delete(loose_pictures).where(loose_pictures.c.name.in_(names)))
 
 
-def _count(connection: Connection, roll_id: int, more_bytes: int) -> None:
-    total = rolls.c.picture_bytes + more_bytes
-    connection.execute(update(rolls).where(rolls.c.id == roll_id).values(picture_bytes=total))
+def _count(connection: Connection, rows: Iterable[Mapping[Any, Any]], sign: int) -> None:
+    more_bytes = Counter[int]()
+    for row in rows:
+        more_bytes[row["roll_id"]] += sign * row["size_bytes"]
+    for roll_id, more in more_bytes.items():
+        total = rolls.c.picture_bytes + more
+        connection.execute(update(rolls).where(rolls.c.id == roll_id).values(picture_bytes=total))

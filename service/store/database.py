@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from sqlalchemy import Connection, QueuePool, create_engine
 
@@ -13,6 +14,15 @@ from service.store import files, sqlite
 from service.store.files import StoreError
 
 DRAIN_MS = 1000  # how long trimming the log waits for readers; writers wait longer than this
+
+
+class Transactions(Protocol):
+    """A station's database, or the plant's."""
+
+    def read(self) -> AbstractContextManager[Connection]: ...
+    def write(self) -> AbstractContextManager[Connection]: ...
+    def check(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class Database:

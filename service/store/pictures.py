@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 import cv2
 from sqlalchemy import Connection
@@ -13,7 +13,7 @@ from models.findings import Pixels
 from service import posix
 from service.records import Evidence
 from service.store import catalogue, files
-from service.store.database import Database
+from service.store.database import Transactions
 
 Part = Literal["jpg", "png", "heat.png"]  # the picture, the mask, the heat map
 WITH_HEAT = "_h"  # ends the name of a picture that has one
@@ -27,10 +27,14 @@ def parts_of(name: str) -> tuple[Part, ...]:
     return ("jpg", "png", "heat.png") if name.endswith(WITH_HEAT) else ("jpg", "png")
 
 
+class PictureSource(Protocol):
+    def read(self, name: str, part: Part) -> bytes | None: ...
+
+
 class Pictures:
     """Only files that this very database has listed as loose are ever deleted."""
 
-    def __init__(self, folder: Path, database: Database) -> None:
+    def __init__(self, folder: Path, database: Transactions) -> None:
         self.folder, self._database = folder, database
         self._uncommitted: set[str] = set()
         self.stuck: str | None = None  # why the latest files to be deleted would not go

@@ -19,6 +19,7 @@ from sqlalchemy import (
     select,
 )
 
+from service.store import locks
 from service.store.tables import Serial, UtcTime, metadata, rolls
 
 reports = Table(
@@ -73,6 +74,8 @@ class Picture:
 
 
 def next_number(connection: Connection) -> int:
+    """It is this writer's until its transaction ends."""
+    locks.named(connection, "reports")
     return (connection.scalar(select(func.max(reports.c.number))) or 0) + 1
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, RowMapping, bindparam, exists, insert, select, update
 
-from service.store import audit, catalogue
+from service.store import audit, catalogue, locks
 from service.store.defects import LATEST_REVIEW, LENGTH_MM, WIDTH_MM
 from service.store.tables import defects, reviews
 
@@ -27,6 +27,7 @@ def add(
     label: str | None = None,
 ) -> None:
     """The same review for each, with its size as it is now."""
+    locks.of_defects(connection, defect_ids)
     words = {"decision": decision, "label": label, "note": note, "reviewer": reviewer}
     words_now = words | {"created": datetime.now(UTC)}
     sizes = select(defects.c.id.label("defect_id"), *_SIZE).where(defects.c.id.in_(defect_ids))

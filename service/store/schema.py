@@ -25,15 +25,16 @@ def revision_of(connection: Connection) -> str | None:
     return MigrationContext.configure(connection).get_current_revision()
 
 
-def refuse_newer(path: Path, revision: str | None) -> None:
+def refuse_newer(where: Path | str, revision: str | None, setting: str = "data_dir") -> None:
     if revision not in (None, *revisions()):
         raise StoreError(
-            f"{path}: written by a newer Wiresight (schema {revision}; this one knows up to "
-            f"{revisions()[-1]}). Upgrade Wiresight, or choose another data_dir."
+            f"{where}: written by a newer Wiresight (schema {revision}; this one knows up to "
+            f"{revisions()[-1]}). Upgrade Wiresight, or choose another {setting}."
         )
 
 
-def migrate(connection: Connection, data_dir: Path) -> None:
+def migrate(connection: Connection, data_dir: Path | None = None) -> None:
+    """A plant's database has no data folder."""
     config = _config()
     config.attributes.update(connection=connection, data_dir=data_dir)
     command.upgrade(config, "head")

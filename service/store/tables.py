@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -21,6 +22,8 @@ from sqlalchemy import (
     false,
     func,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import TypeCompiler
 
 from models.findings import MeshMeasurement
 
@@ -39,6 +42,12 @@ class UtcTime(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+@compiles(Text, "postgresql")
+def _in_byte_order(_type: Text, _compiler: TypeCompiler, **where: Any) -> str:
+    """A column sorts and pages as it does in SQLite, whatever the server's locale."""
+    return 'TEXT COLLATE "C"' if isinstance(where.get("type_expression"), Column) else "TEXT"
 
 
 Serial = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys

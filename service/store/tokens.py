@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from sqlalchemy import Column, Connection, RowMapping, Table, Text, insert, select, update
 
 from service.access import LOCAL, Caller, Role
-from service.store import audit
+from service.store import audit, locks
 from service.store.tables import Serial, UtcTime, metadata
 
 PREFIX = "wiresight_"  # tells ours from a proxy's own, and lets a scanner find one that has leaked
@@ -45,6 +45,7 @@ def create(connection: Connection, name: str, role: Role, actor: str) -> str:
         raise TokenError(f"a token's name has 1 to {MAX_NAME_CHARACTERS} printable characters, and no colon")
     if name.casefold() in (LOCAL.name, audit.SERVICE):
         raise TokenError(f"the audit log has its own use for the name {name!r}; choose another")
+    locks.named(connection, "tokens")
     if _find(connection, name):
         raise TokenError(f"there is already a token named {name!r}; revoke it first, or choose another name")
     secret = PREFIX + secrets.token_hex(SECRET_BYTES)
@@ -55,6 +56,7 @@ def create(connection: Connection, name: str, role: Role, actor: str) -> str:
 
 
 def revoke(connection: Connection, name: str, actor: str) -> None:
+    locks.named(connection, "tokens")
     if not (row := _find(connection, _tidy(name))):
         shown = "that name" if re.search(f"{PREFIX}[0-9a-f]{{8}}", name) else f"the name {name!r}"
         raise TokenError(f"no live token has {shown}; `wiresight token list` shows the names")

@@ -54,7 +54,8 @@ def upgrade() -> None:
     )
     op.create_index("pictures_by_name", "pictures", ["name"], unique=True)
     op.create_index("pictures_by_turn", "pictures", ["reviewed", "roll_id", "number"])
-    _catalogue(pictures, context.config.attributes["data_dir"] / "pictures")
+    if data_dir := context.config.attributes["data_dir"]:
+        _catalogue(pictures, data_dir / "pictures")
 
 
 def _catalogue(pictures: sa.Table, folder: Path) -> None:

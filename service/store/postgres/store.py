@@ -1,0 +1,56 @@
+"""A plant's records and pictures, as `wiresight serve` opens them."""
+
+import logging
+from contextlib import closing
+
+from sqlalchemy import Connection
+
+from service.settings.database import DatabaseSettings
+from service.store import AnyStore, audit, locks, schema
+from service.store.changes import Changes
+from service.store.picture_files import StoredPictures
+from service.store.postgres import PostgresDatabase
+
+log = logging.getLogger(__name__)
+
+
+class PlantStore(AnyStore):
+    """Creates or migrates the schema, also when several start together. Methods raise `StoreError`."""
+
+    database: PostgresDatabase
+
+    def __init__(self, settings: DatabaseSettings) -> None:
+        self.database = PostgresDatabase(settings)
+        self.pictures, self.changes = StoredPictures(self.database), Changes()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def check(self) -> None:
+        """Raises `StoreError` if the server is away, or a newer release has migrated the schema since."""
+        with self.database.read() as connection:
+            self._revision(connection)
+
+    def _prepare(self) -> None:
+        head = schema.revisions()[-1]
+        with self.database.read() as connection:
+            if self._revision(connection) == head:
+                return
+        with (
+            closing(PostgresDatabase(self.database.settings, statement_s=0)) as patient,
+            patient.write() as connection,
+        ):
+            locks.schema(connection)
+            if (found := self._revision(connection)) == head:
+                return
+            log.info("%s: migrating from schema %s to %s", self.database.name, found or "none", head)
+            schema.migrate(connection)
+            if found:
+                audit.add(connection, audit.SERVICE, "database.migrate", head, schema_before=found)
+
+    def _revision(self, connection: Connection) -> str | None:
+        found = schema.revision_of(connection)
+        schema.refuse_newer(self.database.name, found, "database")
+        return found
