@@ -42,6 +42,7 @@ class DefectRecord:
     model_version: str
     evidence: Evidence | None = None  # None keeps the stored picture
     merged_into: str | None = None
+    camera: str | None = None  # whose picture it shows, where there are several
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,9 @@ class Lane:
     camera: str
     across_mm: Span  # what it vouches for; where it saw nothing, what it should have seen
     reason: str | None = None  # why it is uninspected; None where it was inspected
+    mm_per_px: float | None = None
+    warp_pitch_mm: float | None = None
+    weft_pitch_mm: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,7 @@ class Stretch:
     frames: int = 0
     mesh: MeshMeasurement | None = None  # the mean over those frames
     setup: Setup | None = None  # None from before it was recorded, and on a gap that no frame booked
+    lanes: tuple[Lane, ...] | None = None  # left to right; None with one camera, and where none was counting
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +93,7 @@ class Reference:
     along_mm: float  # its top edge
     taken: datetime
     picture: Pixels
+    camera: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from models.calibration.optics import PLAIN, Optics
@@ -11,6 +12,7 @@ from service.records import REWIND_MM, Entry, Reference, Setup, Span
 from service.roll.bookmark import Bookmark
 from service.roll.coverage import Coverage
 from service.roll.matching import Track
+from service.roll.mount import Mount
 from service.roll.pace import Pace
 from service.roll.tracking import Tracker
 
@@ -31,6 +33,8 @@ class Books:
         placed: bool = False,
         optics: Optics = PLAIN,
         calibrated: bool = False,
+        mounts: Sequence[Mount] = (),
+        before: "Books | None" = None,
     ) -> None:
         """`placed` says that the next step counts from the bookmark's position."""
         self.roll_id = bookmark.roll_id
@@ -62,6 +66,11 @@ class Books:
         return round(self._position_mm, 3)
 
     @property
+    def passed_mm(self) -> float:
+        """Mesh before this has left every view."""
+        return self.position_mm
+
+    @property
     def adrift(self) -> bool:
         """Track was lost, and no frame has come since."""
         return self._lost_s is not None
@@ -88,7 +97,7 @@ class Books:
         """Leaves out gaps of unknown length, which `losses` counts."""
         return self._coverage.unseen_from((start_mm, end_mm)) if start_mm < end_mm else None
 
-    def use(self, recipe: Recipe, model_version: str) -> None:
+    def use(self, recipe: Recipe, model_version: str, mounts: Sequence[Mount] = ()) -> None:
         self._mm_per_px = recipe.mm_per_px
         self._tracker.use(recipe, model_version)
         self._stamp(recipe, model_version)
@@ -123,7 +132,15 @@ class Books:
         else:
             self._lose(reason, 0.0, travel_mm, since, now)
 
-    def inspected(self, inspection: Inspection, pixels: Pixels, passed_over: str, now: datetime) -> None:
+    def inspected(
+        self,
+        inspection: Inspection,
+        pixels: Pixels,
+        passed_over: str,
+        now: datetime,
+        lane: int = 0,
+        shift_mm: float = 0.0,
+    ) -> None:
         """`passed_over` is the reason for any mesh between the roll so far and this frame."""
         self._regain(inspection, pixels)
         span = self._approach(len(pixels) * self._mm_per_px, passed_over, now)
@@ -136,9 +153,20 @@ class Books:
             self._referenced.add(metre)
             self._references.append(Reference(metre, self.position_mm, now, pixels.copy()))
 
-    def missed(self, reason: str, view_mm: float, passed_over: str, now: datetime) -> None:
+    def missed(
+        self,
+        reason: str,
+        view_mm: float,
+        passed_over: str,
+        now: datetime,
+        lane: int = 0,
+        shift_mm: float = 0.0,
+    ) -> None:
         self._regain(None, None)
         self._coverage.skip(self._approach(view_mm, passed_over, now), reason, now)
+
+    def lane_down(self, lane: int, reason: str, now: datetime) -> None:
+        """One of several cameras gives no frames, while the position is still counted."""
 
     def close(self) -> None:
         """The next entry goes out even if nothing has changed: its time is where a restart's gap begins."""

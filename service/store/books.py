@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, delete, insert, select, update
 
 from models.findings import MeshMeasurement
+from service.lanes import lanes_from, lanes_json, seen_mm
 from service.records import REWIND_MM, DefectRecord, Entry, OpenRoll, Replayed, Setup, Span, Stretch
 from service.store import reviews
 from service.store.rolls import extent
@@ -20,7 +21,7 @@ STAND_IN = "lost-"  # begins the id of a stretch that the store made up
 
 # The fields that are columns of the same name.
 DEFECT_FIELDS = [field.name for field in fields(DefectRecord) if field.name in defects.c]
-STRETCH_FIELDS = [field.name for field in fields(Stretch) if field.name in stretches.c]
+STRETCH_FIELDS = [field.name for field in fields(Stretch) if field.name in {*stretches.c.keys()} - {"lanes"}]
 SETUP_COLUMNS = [field.name for field in fields(Setup)]
 
 _LENGTH_MM = stretches.c.along_to_mm - stretches.c.along_from_mm
@@ -138,6 +139,7 @@ def _write_stretches(connection: Connection, entry: Entry) -> tuple[float, int]:
         _row(stretch, STRETCH_FIELDS, entry.roll_id)
         | (asdict(stretch.mesh) if stretch.mesh else dict.fromkeys(MESH_COLUMNS))
         | (asdict(stretch.setup) if stretch.setup else dict.fromkeys(SETUP_COLUMNS))
+        | {"lanes": lanes_json(stretch.lanes), "seen_mm": seen_mm(stretch.lanes) if stretch.lanes else None}
         for stretch in entry.stretches
     ]
     come = connection.execute(insert(stretches).returning(*_SHARE), rows).all() if rows else []
@@ -198,6 +200,7 @@ def _stretch_from(row: RowMapping) -> Stretch:
         along_mm=(row["along_from_mm"], row["along_to_mm"]),
         across_mm=None if row["across_from_mm"] is None else (row["across_from_mm"], row["across_to_mm"]),
         mesh=mesh_from(row),
+        lanes=lanes_from(row["lanes"]),
         setup=Setup(**{name: row[name] for name in SETUP_COLUMNS}) if row["recipe"] else None,
         **{name: row[name] for name in STRETCH_FIELDS},
     )

@@ -27,11 +27,12 @@ references = Table(
     Column("taken", UtcTime, nullable=False),
     Column("picture", Text),
     Column("picture_removed", UtcTime),
+    Column("camera", Text),
 )
 
 
 def add(connection: Connection, roll_id: int, reference: Reference, picture: str) -> None:
-    row = {"metre": reference.metre, "along_mm": reference.along_mm, "taken": reference.taken}
+    row = {name: getattr(reference, name) for name in ("metre", "along_mm", "taken", "camera")}
     connection.execute(insert(references).values(roll_id=roll_id, picture=picture, **row))
 
 

@@ -139,6 +139,7 @@ defects = Table(
     # What its reviews come to, kept by each of them.
     Column("review_state", Text),  # confirm, reject or relabel
     Column("review_label", Text),  # the class given in place of the machine's
+    Column("camera", Text),  # whose picture it shows, where there are several
     Column("station_id", Text),
 )
 # Each index gives a list its order, and carries the place so that a position filter reads no rows.
@@ -188,6 +189,8 @@ stretches = Table(
     Column("cut_from", Text),  # the stretch that an edit parted it from
     Column("anchored", UtcTime),  # when an anchor gave this gap its length
     Column("approximate", Boolean, nullable=False, server_default=false()),  # among gaps that share a sum
+    Column("lanes", JSON(none_as_null=True)),  # a list of `Lane`s, where there are several cameras
+    Column("seen_mm", Double),  # with lanes: the width that they inspected, also if the stretch has a reason
     Column("station_id", Text),
     Index("stretches_by_start", "roll_id", "along_from_mm", "id"),
     Index("stretches_by_end", "roll_id", "along_to_mm"),
