@@ -46,6 +46,8 @@ def _look_up(connection: Connection, wound: Wound, setup: Setup | None, lengths:
     if setup is None:
         return Ran(None, None, None, None, lengths)
     name, version = setup.recipe, setup.recipe_version
-    found = shelved(connection, name, version, setup.mm_per_px, wound.last_ran[version])
+    found = shelved(
+        connection, name, version, setup.mm_per_px, wound.last_ran[version], wound.roll["station_id"]
+    )
     number, recipe = found or (None, None)
     return Ran(name, version, number, recipe, lengths)

@@ -38,6 +38,7 @@ alarms = Table(
     Column("cleared", UtcTime),
     Column("acknowledged", UtcTime),
     Column("acknowledged_by", Text),
+    Column("station_id", Text),
     Index("alarms_by_id", "id", unique=True),
     Index("alarms_by_clearing", "cleared", "number"),
     Index("alarms_by_acknowledgement", "acknowledged", "number"),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sqlalchemy import JSON, Column, Connection, Index, RowMapping, Table, Text, insert, select
 
-from service.store.tables import Serial, UtcTime, metadata
+from service.store.tables import Serial, UtcTime, metadata, partial_index
 
 Action = Literal[
     "alarm.acknowledge", "bundle.add", "bundle.repair", "data.restore", "database.migrate",
@@ -28,7 +28,12 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("detail", JSON, nullable=False),
+    Column("station_number", Serial),  # its id at the station
+    Column("station_id", Text),
     Index("audit_by_action", "action", "id"),
+)
+partial_index(
+    "audit_by_origin", *audit.c["station_id", "station_number"], only=audit.c.station_id.is_not(None)
 )
 
 

@@ -57,6 +57,8 @@ recipes = Table(
     Column("added", UtcTime, nullable=False),
     Column("added_by", Text, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    Column("station_id", Text),  # at a plant, where it also begins the digest
+    Column("station_number", Serial),
     Index("recipes_by_digest", "digest", unique=True),
 )
 
@@ -72,7 +74,9 @@ choices = Table(
     Column("file_digest", Text, nullable=False),
     Column("notice", Text),
     Column("on_probation", Boolean, nullable=False),
+    Column("station_id", Text),
 )
+_CHOICE = [column for column in choices.c if column is not choices.c.station_id]
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,13 +191,13 @@ def page(connection: Connection, after: int | None, limit: int) -> Sequence[RowM
 
 
 def last_choice(connection: Connection) -> Choice | None:
-    row = connection.execute(select(choices).order_by(choices.c.id.desc()).limit(1)).mappings().first()
+    row = connection.execute(select(*_CHOICE).order_by(choices.c.id.desc()).limit(1)).mappings().first()
     return Choice(**row) if row else None
 
 
 def choice_before(connection: Connection, choice: Choice) -> Choice | None:
     """What a roll-back from `choice` goes to."""
-    row = connection.execute(select(choices).where(choices.c.id == choice.back_to)).mappings().first()
+    row = connection.execute(select(*_CHOICE).where(choices.c.id == choice.back_to)).mappings().first()
     return Choice(**row) if row else None
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Connection,
     Double,
     ForeignKey,
+    Index,
     Integer,
     RowMapping,
     Table,
@@ -27,6 +28,7 @@ references = Table(
     Column("taken", UtcTime, nullable=False),
     Column("picture", Text),
     Column("picture_removed", UtcTime),
+    Index("reference_pictures_by_time", "taken"),
     Column("camera", Text),
 )
 

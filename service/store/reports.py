@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from service.store import locks
-from service.store.tables import Serial, UtcTime, metadata, rolls
+from service.store.tables import Serial, UtcTime, metadata, partial_index, rolls
 
 reports = Table(
     "reports",
@@ -34,7 +34,12 @@ reports = Table(
     Column("grade", Text),
     Column("digest", Text, nullable=False),  # of the records that it was made from
     Column("content", Text, nullable=False),  # a `Report`, as JSON
+    Column("station_id", Text),  # at a plant, if a station released it
+    Column("station_number", Serial),  # its number there, which its content shows
     Index("reports_by_roll", "roll_id", "revision", unique=True),
+)
+partial_index(
+    "reports_by_origin", *reports.c["station_id", "station_number"], only=reports.c.station_id.is_not(None)
 )
 
 report_pictures = Table(

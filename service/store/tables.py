@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     TypeDecorator,
     false,
     func,
+    true,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import TypeCompiler
@@ -65,7 +67,12 @@ stations = Table(
     Column("heard", UtcTime, nullable=False),  # by the database's clock
     Column("status", JSON(none_as_null=True)),  # as its API gave it then
     Column("plant", JSON, nullable=False),  # its [plant] section
+    Column("outfit", JSON(none_as_null=True)),  # what grading needs of it
     Column("waiting", BigInteger, nullable=False),  # records that it had yet to forward then
+    Column("identity", Text),  # of the data folder that forwards under this name now
+    Column("batch", BigInteger, nullable=False, server_default="0"),  # counts its batches
+    Column("token", Text),  # the last batch's, by which the data folder proves to be the one that sent it
+    Column("turn_shifts", JSON(none_as_null=True)),  # [from a turn on, add]: past the rolls that it has lost
     Index("stations_by_name", "name", unique=True),
 )
 
@@ -103,6 +110,10 @@ rolls = Table(
     Column("anchored_mm", Double),  # the last place whose position was given as true
     Column("station_id", Text),
     Column("station_roll_id", Serial),  # its id at that station
+    Column("arrived", Boolean, nullable=False, server_default=true()),  # none of its records is under way
+    Column("detached", Boolean, nullable=False, server_default=false()),  # its station has lost its records
+    Column("station_batch", BigInteger),  # the last that touched it
+    Column("station_held", UtcTime),  # `held` as its station has it
     Index("rolls_by_turn", "turn", "id"),
     Index("rolls_by_closing", "closed"),
     Index("rolls_by_lot", "lot"),
@@ -211,5 +222,19 @@ reviews = Table(
     Column("label", Text),  # the class that a relabel names
     Column("length_mm", Double),  # the defect's size at the time
     Column("width_mm", Double),
+    Column("at_station", Boolean, nullable=False, server_default=false()),  # at a plant: the station has it
     Index("reviews_by_defect", "defect_id", "id"),
 )
+
+
+def partial_index(name: str, *columns: ColumnElement[Any], only: ColumnElement[bool]) -> None:
+    Index(name, *columns, sqlite_where=only, postgresql_where=only)
+
+
+partial_index(
+    "rolls_by_origin", *rolls.c["station_id", "station_roll_id"], only=rolls.c.station_id.is_not(None)
+)
+partial_index("rolls_under_way", rolls.c.station_id, only=~rolls.c.arrived)
+HELD_ANEW = rolls.c.held.is_distinct_from(rolls.c.station_held)  # at a plant: its station has yet to hear
+partial_index("rolls_held_anew", rolls.c.station_id, only=HELD_ANEW)
+partial_index("reviews_under_way", reviews.c.id, only=~reviews.c.at_station)

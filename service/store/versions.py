@@ -21,19 +21,25 @@ def recipe_of(connection: Connection, name: str, version: str, mm_per_px: float 
 
 
 def shelved(
-    connection: Connection, name: str, version: str, mm_per_px: float | None, at: datetime | None = None
+    connection: Connection,
+    name: str,
+    version: str,
+    mm_per_px: float | None,
+    at: datetime | None = None,
+    station_id: str | None = None,
 ) -> tuple[int, Recipe] | None:
-    """With its number. Given `at`, no later choice counts, so the answer stays what it was then."""
+    """With its station's number. Given `at`, no later choice counts, so the answer stays what it was."""
     last_choice = select(func.coalesce(func.max(choices.c.id), 0)).where(choices.c.number == recipes.c.number)
     last_choice = last_choice.where(choices.c.at <= at) if at else last_choice
-    query = select(recipes.c.number).where(recipes.c.name == name)
+    query = select(recipes.c.number, func.coalesce(recipes.c.station_number, recipes.c.number))
+    query = query.where(recipes.c.name == name, recipes.c.station_id == station_id)
     by_number = recipes.c.number if at else recipes.c.number.desc()
     query = query.order_by(last_choice.scalar_subquery().desc(), by_number)
-    for number in connection.scalars(query).all():
+    for number, own_number in connection.execute(query).all():
         content = connection.execute(select(recipes.c.content).where(recipes.c.number == number)).scalar_one()
         for scale in [{"mm_per_px": mm_per_px}, {}] if mm_per_px else [{}]:
             with suppress(ConfigError):  # it does not suit this scale
                 recipe = check_values(parse_toml(content, name) | scale, Recipe, name)
                 if recipe.version == version:
-                    return number, recipe
+                    return own_number, recipe
     return None
