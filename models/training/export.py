@@ -5,7 +5,6 @@ import gc
 import itertools
 import logging
 import warnings
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -108,10 +107,9 @@ def _folded(served: Served) -> Served:
 
 
 def _trace(served: Served, side_px: int) -> onnx.ModelProto:
+    gc.freeze()  # or a tenth of the time goes on sweeping objects that torch's import made
     # The warnings are torch's, about its own insides.
-    with warnings.catch_warnings(action="ignore", category=FutureWarning), ExitStack() as stack:
-        gc.freeze()  # or a tenth of the time goes on sweeping objects that torch's import made
-        stack.callback(gc.unfreeze)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             served,
             (torch.zeros(2, 1, side_px, side_px, dtype=torch.uint8),),

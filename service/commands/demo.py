@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from service.loading import loading
+
 
 def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The API's port; 0 takes a free one.")] = 8000,
@@ -14,7 +16,8 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole service on a simulated line, with a few simulated rolls of history."""
-    from service.demo import run_demo
+    with loading():
+        from service.demo import run_demo
 
     with TemporaryDirectory(prefix="wiresight-demo-") as scratch:
         run_demo(data_dir or Path(scratch), port)

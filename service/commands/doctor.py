@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from service.loading import loading
+
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 
@@ -21,7 +23,8 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Check the set-up and say how to mend it. Changes nothing. Exit code 1 if a check fails."""
-    from service.doctor import examine
+    with loading():
+        from service.doctor import examine
 
     if m_per_min is not None and not m_per_min > 0:
         raise typer.BadParameter("is not a number", param_hint="--m-per-min")

@@ -9,6 +9,7 @@ import typer
 
 from service import plant_time
 from service.commands.options import STATION, Config
+from service.loading import loading
 
 if TYPE_CHECKING:
     from service.store.defects import Filters
@@ -66,18 +67,19 @@ def replay(
     posix.yield_to_the_line()  # first, since loading is work too
     posix.keep_freed_memory()
 
-    import cv2
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn
+    with loading():
+        import cv2
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn
 
-    from models.toml_file import read_toml
-    from models.training.labels.names import escaped
-    from models.training.report.page import check_place
-    from service.replaying import document, page, terminal, wording
-    from service.replaying.archive import Archive
-    from service.replaying.pairing import pair
-    from service.replaying.run import Replay
-    from service.station import Station
+        from models.toml_file import read_toml
+        from models.training.labels.names import escaped
+        from models.training.report.page import check_place
+        from service.replaying import document, page, terminal, wording
+        from service.replaying.archive import Archive
+        from service.replaying.pairing import pair
+        from service.replaying.run import Replay
+        from service.station import Station
 
     cv2.setNumThreads(1)
     if report:

@@ -9,6 +9,7 @@ from typer import Option
 from models.training.archs import ARCHS
 from models.training.errors import TrainingError
 from service import posix
+from service.loading import loading
 
 
 def train(
@@ -47,9 +48,10 @@ def train(
     parts = {part.strip() for names in without or () for part in names.split(",")} - {""}
     posix.keep_freed_memory()
     try:
-        from models.training import train as training
-        from models.training.loop import Budget, Hardware
-        from models.training.order import Order
+        with loading():
+            from models.training import train as training
+            from models.training.loop import Budget, Hardware
+            from models.training.order import Order
 
         order = Order(
             arch=arch,
