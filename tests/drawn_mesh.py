@@ -124,19 +124,21 @@ class Drawing:
         u, v = (x * cos + y * sin) * stretch + width / 2, (y * cos - x * sin) * stretch + height / 2
         front = self.light == "front"
         image = np.full((height, width), self.belt if front else 215, "f4")
-        margin = int(self.wire + 0.08 * max(self.size))
         self.shown = np.zeros(image.shape, bool)
         views = (u, v, image, self.shown), (v.T, u.T, image.T, self.shown.T)
         for family, (across, along, canvas, shown) in enumerate(views):
+            stray = np.abs(across - np.arange(across.shape[1], dtype="f4")).max()
             for place, start, end, number in self.wires[family]:
+                flawed = self.flaw and self.flaw.touches(family, place)
+                margin = int(self.wire + (0.08 * max(self.size) if flawed else stray + 2))
                 near = np.s_[:, max(int(place) - margin, 0) : max(int(place) + margin, 0)]
                 offset = np.abs(across[near] - np.float32(place))
-                if flawed := self.flaw and self.flaw.touches(family, place):
+                if flawed:
                     aside = across[near] - place
                     offset, left = self.flaw.rework(family, place, aside, along[near])
                     before, after = np.abs(aside) < self.wire / 2, offset < self.wire / 2
                     shown[near] |= (before != after) | (after & (left < 0.85))
-                on = np.nonzero(offset < self.wire / 2 + 0.5)
+                on = np.divmod(np.flatnonzero(offset < self.wire / 2 + 0.5), offset.shape[1])
                 offset, run = offset[on], along[near][on]
                 cover = (self.wire / 2 + 0.5 - offset).clip(0, 1) * ((run > start) & (run < end))
                 tilt = (2 * offset / self.wire).clip(0, 1)

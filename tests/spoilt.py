@@ -1,5 +1,7 @@
 """What a dirty lens, a failing lamp and the end of a roll do to a rendered picture."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -40,5 +42,9 @@ def cut(pixels, belt, row_px, slope=0.0, head=False):
 
 
 def _noisy(values, sigma):
-    noise = sigma * np.random.default_rng(0).standard_normal(values.shape, "f4")
-    return (values + noise).round().clip(0, 255).astype(np.uint8)
+    return (values + sigma * _noise(values.shape)).round().clip(0, 255).astype(np.uint8)
+
+
+@cache
+def _noise(shape):
+    return np.random.default_rng(0).standard_normal(shape, "f4")
