@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,13 @@ def pytest_collection():
         return (yield)
 
 
+def pytest_collection_modifyitems(items):
+    """Files of few tests are the long ones, and one that started last would leave the other workers idle."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        counts = Counter(item.path for item in items)
+        items.sort(key=lambda item: counts[item.path])
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder that holds the public data sets under `data/`."""
@@ -37,7 +45,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("dialect", ["sqlite", "postgresql"])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def dialect():
     return "sqlite"
 

@@ -41,15 +41,11 @@ class Store(AnyStore):
     pictures: Pictures
 
     def __init__(self, data_dir: Path) -> None:
-        self.data_dir = data_dir
         try:
             upgrade.prepare(data_dir)
         except OSError as error:
             raise StoreError(f"{error.filename}: {error.strerror}; check data_dir") from error
-        self.database = Database(data_dir / files.DATABASE)
-        self.pictures = Pictures(data_dir / files.PICTURES, self.database)
-        self.changes, self.trail = Changes(), Trail()
-        self._owned = ExitStack()
+        self._over(data_dir, Database(data_dir / files.DATABASE))
         self._audit_restore()
 
     def open_roll(self, details: RollDetails, actor: str = audit.SERVICE) -> int:
@@ -132,6 +128,12 @@ class Store(AnyStore):
     def close(self) -> None:
         super().close()
         self._owned.close()
+
+    def _over(self, data_dir: Path, database: Database) -> None:
+        self.data_dir, self.database = data_dir, database
+        self.pictures = Pictures(data_dir / files.PICTURES, database)
+        self.changes, self.trail = Changes(), Trail()
+        self._owned = ExitStack()
 
     def _audit_restore(self) -> None:
         """A restore leaves the schema as it finds it, and the oldest has no audit log."""

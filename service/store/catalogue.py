@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
@@ -22,8 +22,11 @@ from sqlalchemy import (
     update,
 )
 
+from service.store import audit
 from service.store.references import references
 from service.store.tables import MAX_VALUES, Serial, defects, metadata, reviews, rolls
+
+AUDIT_EVERY = timedelta(days=1)  # for one roll
 
 pictures = Table(
     "pictures",
@@ -70,9 +73,8 @@ def add_many(connection: Connection, added: Sequence[tuple[int, str, int, str | 
 def drop(connection: Connection, names: Iterable[str]) -> list[RowMapping]:
     """Makes them loose, and returns those that were in the catalogue."""
     rows: list[RowMapping] = []
-    wanted = list(names)
-    for first in range(0, len(wanted), MAX_VALUES):
-        removal = delete(pictures).where(pictures.c.name.in_(wanted[first : first + MAX_VALUES]))
+    for some in _batches(list(names)):
+        removal = delete(pictures).where(pictures.c.name.in_(some))
         rows += connection.execute(removal.returning(pictures)).mappings().all()
     _count(connection, rows, -1)
     add_loose(connection, [row["name"] for row in rows])
@@ -82,17 +84,25 @@ def drop(connection: Connection, names: Iterable[str]) -> list[RowMapping]:
 def retire(connection: Connection, names: Iterable[str]) -> Counter[int]:
     """Takes pictures from their records, which say when. Returns how many, by roll."""
     rows, removed = drop(connection, names), {"picture": None, "picture_removed": datetime.now(UTC)}
+    for some in _batches([row["defect_id"] for row in rows if row["defect_id"] is not None]):
+        connection.execute(update(defects).where(defects.c.id.in_(some)).values(removed))
     for row in rows:
-        if row["defect_id"] is not None:
-            change = update(defects).where(defects.c.id == row["defect_id"])
-        else:
+        if row["defect_id"] is None:
             change = update(references).filter_by(roll_id=row["roll_id"], metre=row["metre"])
-        connection.execute(change.values(removed))
+            connection.execute(change.values(removed))
     counts = Counter(row["roll_id"] for row in rows)
     for roll_id, count in counts.items():
         more = rolls.c.pictures_removed + count
         connection.execute(update(rolls).where(rolls.c.id == roll_id).values(pictures_removed=more))
     return counts
+
+
+def audit_removal(connection: Connection, roll_id: int, **detail: object) -> None:
+    roll, now = connection.execute(select(rolls).where(rolls.c.id == roll_id)).one(), datetime.now(UTC)
+    if roll.removal_audited is None or abs(now - roll.removal_audited) > AUDIT_EVERY:
+        connection.execute(update(rolls).where(rolls.c.id == roll_id).values(removal_audited=now))
+        detail = {"removed_so_far": roll.pictures_removed} | detail
+        audit.add(connection, audit.SERVICE, "pictures.remove", roll_id, **detail)
 
 
 def note_reviews(connection: Connection, defect_ids: Collection[str]) -> None:
@@ -131,6 +141,10 @@ def loose(connection: Connection, limit: int) -> Sequence[str]:
 
 def forget_loose(connection: Connection, names: Collection[str]) -> None:
     connection.execute(delete(loose_pictures).where(loose_pictures.c.name.in_(names)))
+
+
+def _batches(values: list[str]) -> list[list[str]]:
+    return [values[first : first + MAX_VALUES] for first in range(0, len(values), MAX_VALUES)]
 
 
 def _count(connection: Connection, rows: Iterable[Mapping[Any, Any]], sign: int) -> None:

@@ -14,7 +14,7 @@ from service.store.tables import defects, rolls
 
 Name = Literal["reports", "tokens", "audit"]
 
-_SCHEMA, _STATION, _NAMED = range(0x57530001, 0x57530004)  # ours, among other programs' locks
+_SCHEMA, _STATION, _NAMED, _RETENTION = range(0x57530001, 0x57530005)  # ours, among other programs' locks
 
 
 def stations(connection: Connection, station_ids: Iterable[str | None]) -> None:
@@ -44,6 +44,13 @@ def named(connection: Connection, name: Name) -> None:
     if _side_by_side(connection):
         _take(connection, _SCHEMA, 0, shared=True)
         _take(connection, _NAMED, get_args(Name).index(name))
+
+
+def for_retention(connection: Connection) -> bool:
+    """False if another has it. Nobody waits for this one, so it may come before all others."""
+    _take(connection, _SCHEMA, 0, shared=True)
+    key = literal(_RETENTION, Integer), literal(0, Integer)
+    return bool(connection.scalar(select(func.pg_try_advisory_xact_lock(*key))))
 
 
 def schema(connection: Connection) -> None:

@@ -5,20 +5,18 @@ import shutil
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection
 
 from service.alarms import Condition
 from service.settings.storage import Storage
-from service.store import Store, StoreError, audit, catalogue, files, reserve, rolls
+from service.store import Store, StoreError, catalogue, files, reserve
 from service.store.files import DiskFull, size_text
 
 CHECK_S = 1.0
 BREATH_S = 0.05  # between batches, for the recorder and for a backup that waits to begin
 BATCH = 100
 LOW_SHARE = 0.9  # of the room to keep free; removal holds the disk at the whole of it, which is no alarm
-AUDIT_EVERY = timedelta(days=1)  # for one roll
 LOG_TRIM_BYTES, LOG_ALARM_BYTES = 8 << 20, 256 << 20  # left alone, the log stays near 4 MiB
 LOG_RETRY_S = 30.0
 CLOSE_S = 10.0
@@ -90,7 +88,7 @@ class Retention:
             if files_first:
                 self._unrecorded |= {name: chosen[name] for name in pictures.unlink(chosen)}
             for roll_id in catalogue.retire(connection, [*self._unrecorded, *chosen]):
-                self._audit(connection, roll_id)
+                catalogue.audit_removal(connection, roll_id, free_bytes=self._disk()[1])
         self._unrecorded = {}
         pictures.unlink(chosen)
         return bool(chosen)
@@ -112,13 +110,6 @@ class Retention:
             chosen[row["name"]] = row["size_bytes"]
             wanted_bytes, spare_bytes = wanted_bytes - row["size_bytes"], spare_bytes - row["size_bytes"]
         return chosen
-
-    def _audit(self, connection: Connection, roll_id: int) -> None:
-        roll, now = rolls.find(connection, roll_id), datetime.now(UTC)
-        if roll and (roll["removal_audited"] is None or abs(now - roll["removal_audited"]) > AUDIT_EVERY):
-            rolls.change(connection, roll_id, removal_audited=now)
-            detail = {"removed_so_far": roll["pictures_removed"], "free_bytes": self._disk()[1]}
-            audit.add(connection, audit.SERVICE, "pictures.remove", roll_id, **detail)
 
     def _trim_log(self) -> bool:
         database = self._store.database

@@ -4,7 +4,8 @@ import ssl
 from typing import Any
 
 import psycopg
-from psycopg.abc import Buffer
+from psycopg.abc import RV, Buffer, PQGen
+from psycopg.errors import _WaitTimeout
 from psycopg.types.string import StrDumperUnknown
 from sqlalchemy import Engine, create_engine, event
 
@@ -14,7 +15,7 @@ from service.store.files import StoreError
 from service.store.postgres import causes
 
 OLDEST_VERSION = 15
-CONNECT_S = 5
+CONNECT_S, PING_S = 5, 3
 SILENCE_S = 15  # of the network, before either end gives the connection up
 IDLE_WRITER_S = 60  # a frozen writer must not keep its locks
 KEPT, MOST_READERS, MOST_WRITERS = 2, 12, 4  # connections of one process
@@ -26,6 +27,20 @@ class _WithoutNul(StrDumperUnknown):
 
     def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\N{SYMBOL FOR NULL}"))
+
+
+class _Impatient(psycopg.Connection[Any]):
+    """A frozen server's machine still answers TCP, and the server keeps none of its own time limits."""
+
+    answer_s: float | None = CONNECT_S
+
+    def wait(self, gen: PQGen[RV], interval: float = 0.1, timeout: float | None = None) -> RV:
+        pinging = self.autocommit
+        try:
+            return super().wait(gen, interval, timeout or (PING_S if pinging else self.answer_s))
+        except _WaitTimeout:
+            self.close()
+            raise psycopg.OperationalError("it does not answer") from None
 
 
 def pool(settings: DatabaseSettings, statement_s: float, *, write: bool) -> Engine:
@@ -56,7 +71,7 @@ def pool(settings: DatabaseSettings, statement_s: float, *, write: bool) -> Engi
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: object, _record: object, _arguments: object, given: dict[str, Any]) -> object:
-        connection = psycopg.connect(**given, **_options(settings))
+        connection = _Impatient.connect(**given, **_options(settings))
         try:
             _refuse_unfit(settings, connection.info)
             connection.adapters.register_dumper(str, _WithoutNul)
@@ -69,6 +84,7 @@ def pool(settings: DatabaseSettings, statement_s: float, *, write: bool) -> Engi
                 " WHERE current_setting('synchronous_commit') = 'off'"
             )
             connection.commit()
+            connection.answer_s = statement_s + CONNECT_S if statement_s else None
         except BaseException:
             connection.close()
             raise

@@ -8,16 +8,18 @@ from service.alarms import Condition, book
 from service.alarms.book import AlarmBook
 from service.live import Status
 from service.records import RollDetails
-from service.store import Store, alarms
+from service.store import alarms
+
+pytestmark = pytest.mark.both_databases
 
 DARK = Condition("dark", "fault", "check the lamp")
 RUNNING = Status(state="inspecting", roll_id=1, position_mm=250)
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
+def store(tmp_path, monkeypatch, open_store):
     monkeypatch.setattr(book, "CLEAR_S", 0)
-    with closing(Store(tmp_path)) as store:
+    with closing(open_store(tmp_path)) as store:
         store.open_roll(RollDetails())
         yield store
 
@@ -50,6 +52,7 @@ def test_an_alarm_outlives_a_restart_until_the_line_can_tell(store):
     assert [(row["kind"], row["cleared"] is None) for row in rows(store)] == [("lane", False), ("dark", True)]
 
 
+@pytest.mark.sqlite_only
 def test_an_alarm_that_came_and_went_while_the_database_was_locked_is_stored(store, tmp_path):
     with (
         closing(AlarmBook(store)) as alarm_book,

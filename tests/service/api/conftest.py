@@ -13,7 +13,7 @@ from service.recipes import Recipes
 from service.records import RollDetails
 from service.settings.api import Api
 from service.station import Station
-from service.store import Store, tokens
+from service.store import tokens
 from tests.service.entries import MESH
 
 
@@ -49,9 +49,9 @@ class StillLine:
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, open_store):
     """With roll 1 open."""
-    with closing(Store(tmp_path)) as store:
+    with closing(open_store(tmp_path)) as store:
         store.open_roll(RollDetails())
         yield store
 

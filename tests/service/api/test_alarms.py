@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.mark.parametrize(
     ("query", "status_code"),

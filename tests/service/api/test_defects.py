@@ -11,6 +11,8 @@ from service.heat import HeatCut
 from service.records import RollDetails
 from tests.service.entries import START, defect, entry, evidence
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(autouse=True)
 def six_defects(store):

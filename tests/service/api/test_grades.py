@@ -5,6 +5,8 @@ from models.toml_file import ConfigError
 from tests.service.api.graded import ABC, choose, close, review, run, set_plant, verdict
 from tests.service.entries import defect, stretch
 
+pytestmark = pytest.mark.both_databases
+
 POINTS = """[grade]
 method = "points"
 grades = { first = 100 }

@@ -9,6 +9,8 @@ from service.records import RollDetails
 from service.settings.plant import Plant
 from tests.service.entries import defect, entry
 
+pytestmark = pytest.mark.both_databases
+
 BERLIN = {"time_zone": "Europe/Berlin", "shifts": {"早班": "06:00", "late": "14:30", "night": "22:00"}}
 
 

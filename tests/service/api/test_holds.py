@@ -1,6 +1,10 @@
+import pytest
+
 from service.access import Role
 from service.store import catalogue
 from tests.service.store.stock import add_defects, audited, reference
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_qa_holds_and_releases_a_roll(guarded, bearer, store):

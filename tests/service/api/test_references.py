@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 
 from tests.service.store.stock import in_order, reference
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_the_first_picture_of_each_metre_is_listed_and_served(client, store):

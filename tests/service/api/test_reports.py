@@ -17,6 +17,8 @@ from tests.service.api.graded import ABC, choose, close, review, run, set_plant
 from tests.service.entries import defect, stretch
 from tests.service.store.stock import add_defects, audited
 
+pytestmark = pytest.mark.both_databases
+
 FORMATS = Path(__file__).parents[2] / "formats"
 
 
@@ -72,6 +74,7 @@ def test_releases_at_once_leave_no_gap_and_no_twin(client, store):
     assert sorted(numbers) == [1, 1, 2, 2, 3, 3]
 
 
+@pytest.mark.sqlite_only
 def test_its_pictures_outlast_retention_and_travel_in_a_backup(client, store, tmp_path_factory):
     run(store, choose(store, ABC))
     add_defects(store, 1, [1], side=800)

@@ -10,6 +10,8 @@ from service.api import reviews
 from service.store import Store, catalogue, defects, tables
 from tests.service.entries import defect, entry, evidence
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(autouse=True)
 def four_defects(store):

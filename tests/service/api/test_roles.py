@@ -104,6 +104,7 @@ def test_a_token_counts_only_in_its_header(guarded, bearer):
     assert guarded.get("/me", params={"access_token": secret}).status_code == 401
 
 
+@pytest.mark.both_databases
 def test_loopback_needs_no_token_but_honours_one(client, bearer):
     assert client.get("/me").json() == {"name": "local", "role": "admin"}
     assert client.get("/me", headers={"authorization": "Bearer a-proxys-own"}).json()["name"] == "local"
@@ -119,6 +120,7 @@ def test_the_probes_tell_a_stranger_no_reason(guarded, bearer, line):
     assert "no camera" in guarded.get(f"{ROOT}/readyz", headers=bearer["viewer"]).text
 
 
+@pytest.mark.both_databases
 def test_a_body_cannot_forge_the_reviewer(guarded, client, bearer, store):
     store.commit(entry(1, [defect(0)]), {})
     review = {"decision": "reject", "reviewer": "the admin"}
@@ -129,6 +131,7 @@ def test_a_body_cannot_forge_the_reviewer(guarded, client, bearer, store):
     assert [(one["actor"], one["subject"]) for one in logged] == [("local", "d0"), ("the qa", "d0")]
 
 
+@pytest.mark.both_databases
 def test_the_audit_log_is_paged_and_holds_no_secret(guarded, bearer):
     guarded.post("/rolls", json={"name": "R-2"}, headers=bearer["operator"])
     first = guarded.get("/audit?limit=2", headers=bearer["qa"]).json()
@@ -140,6 +143,7 @@ def test_the_audit_log_is_paged_and_holds_no_secret(guarded, bearer):
     assert not re.search("[0-9a-f]{64}", json.dumps(changes))
 
 
+@pytest.mark.both_databases
 def test_revoking_the_last_token_opens_nothing(guarded, bearer, store):
     assert guarded.get("/status", headers=bearer["admin"]).status_code == 200
     with store.database.write() as connection:

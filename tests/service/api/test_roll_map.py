@@ -1,9 +1,12 @@
 from datetime import UTC, datetime
 
+import pytest
 from sqlalchemy import insert
 
 from service.store.marks import marks
 from tests.service.entries import defect, entry, stretch
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_the_map_holds_defects_as_reviewed_gaps_joined_and_marks(client, store):

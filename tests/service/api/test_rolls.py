@@ -1,6 +1,10 @@
 from dataclasses import asdict
 
+import pytest
+
 from tests.service.entries import MESH, entry, stretch
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_opening_a_roll_closes_the_last(client):

@@ -7,6 +7,8 @@ from service.records import RollDetails, Setup
 from service.settings.plant import Plant
 from tests.service.entries import START, defect, entry, stretch
 
+pytestmark = pytest.mark.both_databases
+
 HOUR = timedelta(hours=1)
 TEN = Setup("10-mesh", "r1", "m1", 0.086, True)
 

@@ -4,24 +4,27 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import event
 from sqlalchemy.exc import IntegrityError
 
 from service.records import RollDetails
-from service.store import Store, books, defects, rolls
+from service.store import books, defects, rolls
+from tests.databases import stores
 from tests.service.entries import START, defect, entry, stretch
 from tests.service.store.stock import steps
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(Store(tmp_path)) as store:
+def store(tmp_path, open_store):
+    with closing(open_store(tmp_path)) as store:
         yield store
 
 
-def test_a_restart_reads_back_what_was_committed(store, tmp_path):
+def test_a_restart_reads_back_what_was_committed(store, tmp_path, open_store):
     assert store.resume() is None
     store.open_roll(RollDetails())
     roll_id = store.open_roll(RollDetails(name="second"))
@@ -29,7 +32,7 @@ def test_a_restart_reads_back_what_was_committed(store, tmp_path):
     tiles = (stretch(0), stretch(1, "camera", length_known=False), stretch(2, mesh=None))
     changes = entry(roll_id, [*found, defect(2, merged_into="d1")], tiles[::-1])
     store.commit(replace(changes, position_mm=206.4, approximate=True), {})
-    with closing(Store(tmp_path)) as restarted:
+    with closing(open_store(tmp_path)) as restarted:
         roll = restarted.resume()
     assert (roll.id, roll.position_mm, roll.approximate) == (roll_id, 206.4, True)
     assert (roll.defects, roll.stretches) == (found, tiles)
@@ -48,11 +51,15 @@ CHANGES = st.tuples(
 )
 
 
-@settings(max_examples=15)
-@given(st.lists(CHANGES, min_size=1, max_size=6))
-def test_running_totals_equal_a_recount(changes):
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(changes=st.lists(CHANGES, min_size=1, max_size=6))
+def test_running_totals_equal_a_recount(dialect, changes):
     merged, kinds = {}, {}
-    with tempfile.TemporaryDirectory() as folder, closing(Store(Path(folder))) as store:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        stores(dialect) as open_store,
+        closing(open_store(Path(folder))) as store,
+    ):
         roll_id = store.open_roll(RollDetails())
         for new_defects, new_kinds in changes:
             merged |= new_defects
@@ -81,6 +88,7 @@ def test_running_totals_equal_a_recount(changes):
     [{}, {"roll_id": 1}, {"label": "hole"}, {"roll_id": 1, "label": "hole", "along_from_mm": 5}],
     ids=str,
 )
+@pytest.mark.sqlite_only
 def test_a_deep_page_seeks_and_never_sorts(store, filters, newest_first):
     statements = []
     with store.database.read() as connection:
@@ -94,6 +102,7 @@ def test_a_deep_page_seeks_and_never_sorts(store, filters, newest_first):
     assert "TEMP B-TREE" not in plan
 
 
+@pytest.mark.sqlite_only
 def test_resuming_and_committing_cost_the_same_at_20_km_as_at_200_m(store):
     def costs(first, last):
         numbers = range(first, last)

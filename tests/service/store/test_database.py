@@ -12,9 +12,19 @@ from alembic.migration import MigrationContext
 import service.store
 from service.records import RollDetails
 from service.store import Store, StoreError
+from service.store.postgres.store import PlantStore
 from service.store.tables import metadata
+from tests import postgres
 
 FIXTURES = sorted((Path(__file__).parents[2] / "formats").glob("database-*.zip"))
+
+
+def differences(store):
+    for module in pkgutil.walk_packages(service.store.__path__, "service.store."):
+        if ".migrations" not in module.name:
+            importlib.import_module(module.name)
+    with store.database.read() as connection:
+        return compare_metadata(MigrationContext.configure(connection), metadata)
 
 
 @pytest.mark.parametrize("fixture", [None, *FIXTURES], ids=lambda path: path.stem if path else "new")
@@ -22,10 +32,14 @@ FIXTURES = sorted((Path(__file__).parents[2] / "formats").glob("database-*.zip")
 def test_migrations_make_the_tables(tmp_path, fixture):
     if fixture:
         shutil.unpack_archive(fixture, tmp_path)
-    for module in pkgutil.iter_modules(service.store.__path__, "service.store."):
-        importlib.import_module(module.name)
-    with closing(Store(tmp_path / "data")) as store, store.database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    with closing(Store(tmp_path / "data")) as store:
+        assert differences(store) == []
+
+
+@pytest.mark.filterwarnings("ignore:.*expression-based index")
+def test_migrations_make_the_tables_on_postgresql():
+    with postgres.shared().database() as settings, closing(PlantStore(settings)) as store:
+        assert differences(store) == []
 
 
 def test_commits_are_durable_and_keys_are_checked(tmp_path):

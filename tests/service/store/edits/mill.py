@@ -25,9 +25,10 @@ PIXELS = np.broadcast_to(np.uint8(0), (1000, 1800))
 class Mill(Ledger):
     """`flaws` are label, along from and to, across from and to, in true millimetres."""
 
-    def __init__(self, data_dir, flaws=()):
+    def __init__(self, data_dir, flaws=(), open_store=Store):
         super().__init__()
-        self.store, self.flaws, self.pending = Store(data_dir), flaws, []
+        self.open_store = open_store
+        self.store, self.flaws, self.pending = open_store(data_dir), flaws, []
         self.store.open_roll(RollDetails())
         self.look(0, seen(0, *flaws), pixels=PIXELS)
 
@@ -59,7 +60,7 @@ class Mill(Ledger):
     def crash(self):
         """What waited is lost. The mesh stands until the service is back."""
         self.store.close()
-        self.store, self.pending = Store(self.store.data_dir), []
+        self.store, self.pending = self.open_store(self.store.data_dir), []
         bookmark = replace(Bookmark.of(self.store.resume(), None), known=self.now, mm_per_s=0.0)
         self.books = Books(bookmark, RECIPE, "nets")
         self.books.lose_track("restart", self.now)

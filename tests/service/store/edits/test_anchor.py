@@ -4,6 +4,8 @@ from service.store.edits import EditRefused, EditUntimely
 from service.store.tables import stretches
 from tests.service.store.edits.mill import hole, missing_warp
 
+pytestmark = pytest.mark.both_databases
+
 SLIP = "encoder_slip"
 
 

@@ -11,6 +11,8 @@ from service.store.references import references
 from service.store.tables import stretches
 from tests.service.store.edits.mill import hole, missing_warp
 
+pytestmark = pytest.mark.both_databases
+
 SEEDS = range(int(os.environ.get("WIRESIGHT_EDIT_SEEDS", "1")))
 TURNS = 14
 

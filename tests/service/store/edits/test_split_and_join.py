@@ -13,6 +13,8 @@ from service.store.tables import defects
 from tests.service.entries import START, defect, entry
 from tests.service.store.edits.mill import hole, missing_warp
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.mark.parametrize("crash", [False, True])
 def test_a_running_defect_is_in_both_parts_and_grows_on_in_the_open_one(mill, crash):
@@ -92,6 +94,7 @@ def test_holds_and_alarms_follow_the_mesh(mill):
     assert [row.along_mm for row in one.rows(alarms.alarms, 1)] == [100, 800]
 
 
+@pytest.mark.sqlite_only
 def test_a_backup_of_split_rolls_restores_with_all_their_pictures(mill, tmp_path):
     one = mill(missing_warp(200, 900), hole(800)).run(1000).commit()
     one.split(1, 650)
