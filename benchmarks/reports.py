@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 from pypdf import PdfReader
 
+from service.line.apart import apart
 from service.line.child import Parcel
 from service.live import Status
 from service.pdf.order import fill
-from service.recipes.trial import apart
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from service.commands.inspect import inspect
 from service.commands.replay import replay
 from service.commands.restore import restore
 from service.commands.run import run
+from service.commands.serve import serve
 from service.commands.teach import teach
 from service.commands.token import token
 from service.commands.train import train
@@ -37,6 +38,7 @@ app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pre
 for command in (
     demo,
     run,
+    serve,
     inspect,
     teach,
     replay,

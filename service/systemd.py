@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from service.live import Status
+from service.plant.status import PlantStatus
 
 BEAT_S = 1.0
 
@@ -16,7 +17,7 @@ class Systemd:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._due_s = 0.0
 
-    def beat(self, status: Status) -> None:
+    def beat(self, status: Status | PlantStatus) -> None:
         if time.monotonic() >= self._due_s:
             self._due_s = time.monotonic() + BEAT_S
             words = " ".join(": ".join(filter(None, (status.state, status.reason))).split())

@@ -5,7 +5,7 @@ import logging
 import time
 
 from service.access import Caller
-from service.store import Store, StoreError, tokens
+from service.store import AnyStore, StoreError, tokens
 
 FRESH_S = 0.25  # so a flood of requests costs four reads a second
 HURRY_S = 1
@@ -16,12 +16,12 @@ log = logging.getLogger(__name__)
 class Keyring:
     """For the event loop's thread."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: AnyStore) -> None:
         self._store = store
         self._callers = self._read()
         self._reading: asyncio.Task[bool] | None = None
         self._began_s = 0.0
-        self._failing = False
+        self.problem: str | None = None  # why the last reading failed
 
     def find(self, secret: str) -> Caller | None:
         """By the last reading that succeeded."""
@@ -40,12 +40,12 @@ class Keyring:
     async def _replace(self) -> bool:
         try:
             # Not in the routes' threads, which may all be waiting for a locked database.
-            self._callers, self._failing = await asyncio.to_thread(self._read), False
+            self._callers, self.problem = await asyncio.to_thread(self._read), None
         except StoreError as error:
-            if not self._failing:
+            if self.problem is None:
                 log.warning("tokens cannot be checked, so known ones see only the status: %s", error)
-            self._failing = True
-        return not self._failing
+            self.problem = str(error)
+        return self.problem is None
 
     def _read(self) -> dict[str, Caller]:
         self._store.database.check()  # a file put in its place would take revocations that we never see

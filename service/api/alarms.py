@@ -11,16 +11,19 @@ from sqlalchemy import Connection, RowMapping
 
 from service.alarms import Severity
 from service.alarms.kinds import Kind
-from service.api.inputs import Name, Serial, TheStore
+from service.api.inputs import Name, Serial, TheStation, TheStore
+from service.api.names import station_id
 from service.api.paging import Page, Paging, turn_page
 from service.api.roles import Operator
 from service.api.rolls import find_roll
 from service.image_result import Rounded
+from service.plant.config import Central
 from service.store import alarms, audit
 
 KEY = TypeAdapter(Serial)
 
 router = APIRouter(tags=["alarms"])
+line_router = APIRouter(tags=["alarms"])
 
 
 class Alarm(BaseModel):
@@ -37,6 +40,7 @@ class Alarm(BaseModel):
     cleared: datetime | None
     acknowledged: datetime | None
     acknowledged_by: str | None
+    station: str | None = Field(description="Null at a station")
 
     @classmethod
     def of(cls, row: RowMapping) -> Self:
@@ -48,15 +52,19 @@ class AlarmQuery(Paging):
     acknowledged: bool | None = None
     kind: Kind | None = None
     roll_id: Serial | None = None
+    station: Name | None = Field(None, description="At the plant: only this station's")
 
 
 @router.get("/alarms")
-def list_alarms(store: TheStore, query: Annotated[AlarmQuery, Query()]) -> Page[Alarm]:
+def list_alarms(store: TheStore, site: TheStation, query: Annotated[AlarmQuery, Query()]) -> Page[Alarm]:
     """Newest first. The status names the active ones even while the database is away."""
     with store.database.read() as connection:
         if query.roll_id:
             find_roll(connection, query.roll_id)
-        fetch = partial(alarms.page, connection, **query.model_dump(exclude={"limit", "cursor"}))
+        filters = query.model_dump(exclude={"limit", "cursor", "station"})
+        if query.station is not None:
+            filters["station_id"] = station_id(connection, query.station)
+        fetch = partial(alarms.page, connection, **filters, at_plant=isinstance(site, Central))
         return turn_page(query, fetch, KEY, itemgetter("number"), Alarm.of)
 
 
@@ -66,7 +74,7 @@ def get_alarm(store: TheStore, alarm_id: Name) -> Alarm:
         return _find(connection, alarm_id)
 
 
-@router.post("/alarms/{alarm_id}/acknowledge")
+@line_router.post("/alarms/{alarm_id}/acknowledge")
 def acknowledge_alarm(store: TheStore, alarm_id: Name, actor: Operator) -> Alarm:
     """A person has seen it. It stays active until its cause is gone. A second time changes nothing."""
     with store.database.write() as connection:

@@ -19,7 +19,7 @@ from service.api.inputs import PREFIX, Name, Strict, TheStation, TheStore
 from service.api.paging import Page, Paging, turn_page
 from service.heat import overlay
 from service.image_result import Rounded
-from service.store import Store, defects
+from service.store import AnyStore, defects
 from service.store.pictures import Part, parts_of
 from service.store.reviews import Decision
 
@@ -153,7 +153,7 @@ def find_defect(connection: Connection, defect_id: str) -> RowMapping:
 
 
 def read_picture(
-    store: Store, find: Callable[[Connection], RowMapping], owner: str, *parts: Part
+    store: AnyStore, find: Callable[[Connection], RowMapping], owner: str, *parts: Part
 ) -> list[bytes]:
     """Parts of one and the same picture."""
     missed = None
@@ -173,7 +173,7 @@ def read_picture(
         missed = name
 
 
-def _evidence(store: Store, defect_id: str, *parts: Part) -> list[bytes]:
+def _evidence(store: AnyStore, defect_id: str, *parts: Part) -> list[bytes]:
     return read_picture(store, partial(find_defect, defect_id=defect_id), f"defect {defect_id!r}", *parts)
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from acquisition.images import ImageError
+from service.grading.arrival import NotArrived
 from service.grading.release import Absorbed, NoSuchRecord
 from service.live import LineUnavailable, RecipeRefused
 from service.store import StoreError
@@ -16,7 +17,7 @@ from service.store.edits import EditRefused, EditUntimely
 
 MAX_PROBLEMS = 10
 STATUS_CODES = {ImageError: 422, RecipeRefused: 422, LineUnavailable: 503, StoreError: 503}
-STATUS_CODES |= {NoSuchRecord: 404, Absorbed: 409, EditRefused: 422, EditUntimely: 409}
+STATUS_CODES |= {NoSuchRecord: 404, Absorbed: 409, NotArrived: 409, EditRefused: 422, EditUntimely: 409}
 
 
 class Problem(BaseModel):

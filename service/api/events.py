@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from fastapi.responses import StreamingResponse
 
-from service.api.recipes import NoQuery
+from service.api.inputs import NoQuery
 from service.events.feed import Feed
 
 MAX_STREAMS = 64  # a quarter of the connections: a stream never gives way to a newcomer
@@ -39,6 +39,7 @@ async def stream_events(
 
     `status`, `defect`, `roll`, `alarm` and `recipe` carry the whole record, as its own route gives it.
     `ready` opens a stream. `reset` says that changes were missed: load again what you show.
+    The plant's service sends no records, but a `reset` every 5 s.
     """
 
     async def admitted() -> bool:

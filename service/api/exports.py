@@ -17,7 +17,8 @@ from service.api.turns import Workers
 from service.dataset.archive import zipped
 from service.dataset.examples import examples
 from service.settings.plant import Plant
-from service.store import Store, defects, reviewed
+from service.station import Station
+from service.store import AnyStore, defects, reviewed
 
 MAX_EXPORTS = 4
 ROWS_PER_READ = 500
@@ -105,18 +106,17 @@ def export_dataset(
     if len(defect_ids) > MAX_PICTURES:
         problem = f"over {MAX_PICTURES:,} reviewed pictures match, the most for one data set"
         raise HTTPException(422, f"{problem}; narrow it with since, recipe or another filter")
-    found = examples(
-        store, defect_ids, filters, query.references, request.app.state.recipes.current.mm_per_px
-    )
+    scale = request.app.state.recipes.current.mm_per_px if isinstance(station, Station) else None
+    found = examples(store, defect_ids, filters, query.references, scale)
     return Zip(place.stream(zipped(found)), headers=_saved_as("dataset.zip"))
 
 
-def _checked(store: Store, query: DefectFilters, plant: Plant) -> defects.Filters:
+def _checked(store: AnyStore, query: DefectFilters, plant: Plant) -> defects.Filters:
     with store.database.read() as connection:
         return query.checked(connection, plant)
 
 
-def _pages(store: Store, filters: defects.Filters) -> Iterator[Sequence[RowMapping]]:
+def _pages(store: AnyStore, filters: defects.Filters) -> Iterator[Sequence[RowMapping]]:
     """Each has its own transaction, so that a slow client holds none open."""
     after = None
     while True:

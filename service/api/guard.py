@@ -62,7 +62,7 @@ class Guard:
         if not self._needs_token and not is_loopback(name):
             raise HTTPException(
                 403,
-                "this station listens on loopback; address it as localhost or 127.0.0.1, "
+                "this service listens on loopback; address it as localhost or 127.0.0.1, "
                 "or behind a proxy set require_token = true under [api]",
             )
         site = headers.get("sec-fetch-site")
@@ -83,7 +83,7 @@ class Guard:
         if not secret:
             if is_open:
                 return None
-            raise _unknown("this station needs a token: send the header Authorization: Bearer TOKEN")
+            raise _unknown("this service needs a token: send the header Authorization: Bearer TOKEN")
         lifeline = is_open or (method in READS and path in LIFELINE)
         confirmed = await self._keyring.refresh(hurry=lifeline)
         caller = self._keyring.find(secret)
@@ -94,7 +94,8 @@ class Guard:
                 raise HTTPException(429, "too many wrong tokens", {"retry-after": str(wait_s)})
             raise _unknown("the token is wrong or revoked")
         if not confirmed and not lifeline:
-            raise HTTPException(503, "the database is not available, so tokens cannot be checked")
+            why = "the database is not available, so tokens cannot be checked"
+            raise HTTPException(503, f"{why}: {self._keyring.problem}")
         if caller.role.rank < (needed := self._roles.needed(method, path)).rank:
             raise HTTPException(403, f"this needs the role {needed}, and the token's is {caller.role}")
         return caller

@@ -11,7 +11,7 @@ from service.api.inputs import Serial, Storable, Strict, TheStation, TheStore
 from service.api.roles import Qa
 from service.api.rolls import Roll, find_roll, get_roll
 from service.grading.release import release
-from service.store import audit, rolls
+from service.store import audit, locks, rolls
 
 router = APIRouter(tags=["rolls"])
 
@@ -25,6 +25,7 @@ def hold_roll(store: TheStore, roll_id: Serial, actor: Qa, why: Why | None = Non
     """From this answer on, none of its pictures is removed. Holding a held roll changes nothing."""
     reason = why.reason if why else None
     with store.database.write() as connection:
+        locks.of_rolls(connection, [roll_id])
         if find_roll(connection, roll_id)["held"] is None:
             rolls.change(connection, roll_id, held=datetime.now(UTC), held_by=actor, hold_reason=reason)
             audit.add(connection, actor, "roll.hold", roll_id, reason=reason)

@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Query, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from service import plant_time
 from service.live import Line
-from service.station import Station
-from service.store import Store
+from service.plant.config import Site
+from service.running import Running
+from service.store import AnyStore, Store
 
 PREFIX = "/api/v1"
 _ZONE = ContextVar[ZoneInfo]("zone")  # FastAPI gives a validator no way to the request
@@ -23,9 +24,14 @@ async def _store(request: Request) -> Store:
     return store
 
 
-async def _station(request: Request) -> Station:
-    station: Station = request.app.state.station
-    return station
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.station
+    return site
+
+
+async def _service(request: Request) -> Running:
+    service: Running = request.app.state.service
+    return service
 
 
 async def _line(request: Request) -> Line:
@@ -45,8 +51,11 @@ def _moment(text: object) -> datetime:
     return plant_time.in_utc(plant_time.parse(text), _ZONE.get())
 
 
-TheStore = Annotated[Store, Depends(_store)]
-TheStation = Annotated[Station, Depends(_station)]
+TheStore = Annotated[AnyStore, Depends(_store)]
+TheStation = Annotated[Site, Depends(_site)]  # or the plant's file
+TheService = Annotated[Running, Depends(_service)]
+# Only for the routes that the plant does not have.
+StationStore = Annotated[Store, Depends(_store)]
 TheLine = Annotated[Line, Depends(_line)]
 
 Storable = AfterValidator(_storable)
@@ -59,6 +68,9 @@ class Strict(BaseModel):
     """A mistyped name is an error, because ignoring a filter would answer with everything."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+NoQuery = Annotated[Strict, Query()]
 
 
 async def use_plant_zone(station: TheStation) -> None:

@@ -23,6 +23,7 @@ SPLICE_MM = 100.0  # about what the camera sees at once
 KEY = TypeAdapter(tuple[FiniteFloat, Serial])
 
 router = APIRouter(tags=["rolls"])
+line_router = APIRouter(tags=["rolls"])
 
 
 class NewMark(Strict):
@@ -55,7 +56,7 @@ def list_marks(store: TheStore, roll_id: Serial, paging: Annotated[Paging, Query
         return turn_page(paging, fetch, KEY, itemgetter("along_from_mm", "id"), Mark.model_validate)
 
 
-@router.post("/rolls/{roll_id}/marks", status_code=201)
+@line_router.post("/rolls/{roll_id}/marks", status_code=201)
 def add_mark(request: Request, store: TheStore, roll_id: Serial, actor: Operator, mark: NewMark) -> Mark:
     """A leader is no product, and no piece of the cut plan spans a splice. A closed roll needs qa."""
     with store.database.write() as connection:
@@ -64,7 +65,7 @@ def add_mark(request: Request, store: TheStore, roll_id: Serial, actor: Operator
         return place_mark(connection, roll, mark, actor)
 
 
-@router.delete("/rolls/{roll_id}/marks/{mark_id}", status_code=204)
+@line_router.delete("/rolls/{roll_id}/marks/{mark_id}", status_code=204)
 def remove_mark(request: Request, store: TheStore, roll_id: Serial, mark_id: Serial, actor: Operator) -> None:
     """A closed roll needs the role qa."""
     with store.database.write() as connection:

@@ -16,8 +16,7 @@ from pydantic import BaseModel, Field
 
 from models.findings import Pixels, Verdict
 from service.api.defects import Jpeg
-from service.api.inputs import Name, Strict
-from service.api.recipes import NoQuery
+from service.api.inputs import Name, NoQuery, Strict
 from service.heat import tint
 from service.image_result import ImageDefect, Rounded
 from service.live import Line, Still

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, RowMapping
 
 from models.bundle import Task
 from models.toml_file import MAX_BYTES
-from service.api.inputs import Name, Serial, Strict, TheLine, TheStore
+from service.api.inputs import Name, NoQuery, Serial, StationStore, Strict, TheLine
 from service.api.paging import Page, Paging, turn_page
 from service.api.received import OPENAPI, received
 from service.api.roles import Admin, Operator
@@ -76,12 +76,13 @@ async def _recipes(request: Request) -> Recipes:
 
 
 TheRecipes = Annotated[Recipes, Depends(_recipes)]
-NoQuery = Annotated[Strict, Query()]
 _uploads, _changes = Places(MAX_UNDER_WAY, "uploads"), Places(MAX_UNDER_WAY, "changes")
 
 
 @router.get("/recipes")
-def list_recipes(store: TheStore, book: TheRecipes, paging: Annotated[Paging, Query()]) -> Page[ListedRecipe]:
+def list_recipes(
+    store: StationStore, book: TheRecipes, paging: Annotated[Paging, Query()]
+) -> Page[ListedRecipe]:
     """By number."""
     active = book.choice.number
 
@@ -101,7 +102,7 @@ def list_recipes(store: TheStore, book: TheRecipes, paging: Annotated[Paging, Qu
 async def add_recipe(
     request: Request,
     response: Response,
-    store: TheStore,
+    store: StationStore,
     line: TheLine,
     book: TheRecipes,
     actor: Admin,
@@ -117,7 +118,7 @@ async def add_recipe(
 
 
 @router.get("/recipes/current")
-def get_current_recipe(store: TheStore, book: TheRecipes) -> CurrentRecipe:
+def get_current_recipe(store: StationStore, book: TheRecipes) -> CurrentRecipe:
     choice = book.choice
     with store.database.read() as connection:
         earlier = recipes.choice_before(connection, choice)
@@ -133,7 +134,7 @@ def get_current_recipe(store: TheStore, book: TheRecipes) -> CurrentRecipe:
 
 @router.post("/recipes/rollback")
 async def roll_back_recipe(
-    store: TheStore, line: TheLine, book: TheRecipes, actor: Operator, _: NoQuery
+    store: StationStore, line: TheLine, book: TheRecipes, actor: Operator, _: NoQuery
 ) -> CurrentRecipe:
     """Undoes the last change of recipe; a second call undoes the one before."""
     try:
@@ -145,14 +146,14 @@ async def roll_back_recipe(
 
 
 @router.get("/recipes/{number}")
-def get_recipe(store: TheStore, book: TheRecipes, number: Serial) -> Recipe:
+def get_recipe(store: StationStore, book: TheRecipes, number: Serial) -> Recipe:
     return _describe(store, book, number, active=number == book.choice.number)
 
 
 @router.get(
     "/recipes/{number}/file", response_class=Response, responses={200: {"content": {"application/toml": {}}}}
 )
-def download_recipe(store: TheStore, number: Serial) -> Response:
+def download_recipe(store: StationStore, number: Serial) -> Response:
     """Byte for byte as it came."""
     with store.database.read() as connection:
         content = _find(connection, number)["content"]
@@ -162,7 +163,7 @@ def download_recipe(store: TheStore, number: Serial) -> Response:
 
 @router.post("/recipes/{number}/activate")
 async def activate_recipe(
-    store: TheStore, line: TheLine, book: TheRecipes, number: Serial, actor: Operator, _: NoQuery
+    store: StationStore, line: TheLine, book: TheRecipes, number: Serial, actor: Operator, _: NoQuery
 ) -> CurrentRecipe:
     """Tries it, and answers once frames go through it and the choice is stored. No frame is lost."""
     await run_in_threadpool(get_recipe, store, book, number)
@@ -172,7 +173,7 @@ async def activate_recipe(
 
 
 @router.get("/bundles")
-def list_bundles(store: TheStore, paging: Annotated[Paging, Query()]) -> Page[Bundle]:
+def list_bundles(store: StationStore, paging: Annotated[Paging, Query()]) -> Page[Bundle]:
     """Newest first: the uploaded ones, and those that the station's recipe file has named."""
     with store.database.read() as connection:
         fetch = partial(recipes.bundle_page, connection)

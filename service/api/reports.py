@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from service.api.grades import SURVEYS
 from service.api.inputs import Serial, Strict, TheStation, TheStore
@@ -27,6 +27,7 @@ class ListedReport(Released):
     released: datetime
     released_by: str
     superseded_by: int | None
+    station_number: int | None = Field(description="If a station released it: the number that it bears")
 
 
 @router.get("/rolls/{roll_id}/report")

@@ -16,7 +16,7 @@ from service.api.filters import CLASSES
 from service.api.inputs import Name, Serial, Storable, Strict, TheStore
 from service.api.paging import Page, Paging, turn_page
 from service.api.roles import Qa
-from service.store import audit, defects, reviews
+from service.store import audit, defects, locks, reviews
 
 KEY = TypeAdapter(Serial)
 MAX_BULK = 1000
@@ -93,6 +93,7 @@ def list_reviews(store: TheStore, defect_id: Name, paging: Annotated[Paging, Que
 
 
 def _add(connection: Connection, defect_ids: list[str], review: NewReview, actor: str) -> Review:
+    locks.of_defects(connection, defect_ids)
     wholes = defects.merges(connection, defect_ids)
     if unknown := [f"there is no defect {one!r}" for one in defect_ids if one not in wholes]:
         raise _refusal(404, unknown, len(defect_ids))

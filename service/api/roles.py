@@ -14,7 +14,7 @@ READS = ("GET", "HEAD")
 # Tells the spec, and so /docs, how to sign in. The guard does the checking, before a body is read.
 BEARER = HTTPBearer(
     scheme_name="token",
-    description="From `wiresight token create`. A station on loopback needs none, unless it is set to.",
+    description="From `wiresight token create`. A service on loopback needs none, unless it is set to.",
     auto_error=False,
 )
 

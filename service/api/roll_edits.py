@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy import RowMapping
 
-from service.api.inputs import Serial, Strict, TheLine, TheStation, TheStore
+from service.api.inputs import Serial, StationStore, Strict, TheLine, TheStation
 from service.api.roles import Operator, Qa
 from service.api.rolls import Length, NewRoll, Place, Roll, closed_needs_qa, find_roll, get_roll
 from service.image_result import Rounded
@@ -59,7 +59,9 @@ class Anchored(BaseModel):
 
 
 @router.patch("/rolls/{roll_id}")
-def rename_roll(request: Request, store: TheStore, roll_id: Serial, actor: Operator, names: NewRoll) -> Roll:
+def rename_roll(
+    request: Request, store: StationStore, roll_id: Serial, actor: Operator, names: NewRoll
+) -> Roll:
     """A field that is left out stays, and null clears one. A closed roll needs the role qa."""
     with store.database.write() as connection:
         roll = find_roll(connection, roll_id)
@@ -75,7 +77,7 @@ def rename_roll(request: Request, store: TheStore, roll_id: Serial, actor: Opera
 @router.post("/rolls/{roll_id}/anchor")
 def anchor_roll(
     request: Request,
-    store: TheStore,
+    store: StationStore,
     station: TheStation,
     line: TheLine,
     roll_id: Serial,
@@ -96,7 +98,7 @@ def anchor_roll(
 
 @router.post("/rolls/{roll_id}/split", status_code=201)
 def split_roll(
-    request: Request, store: TheStore, line: TheLine, roll_id: Serial, actor: Qa, cut: Cut
+    request: Request, store: StationStore, line: TheLine, roll_id: Serial, actor: Qa, cut: Cut
 ) -> Parts:
     """After a missed roll change. If the roll is open, its later part goes on as the open roll."""
     with _settled(request, store, line, roll_id) as roll:
@@ -108,7 +110,7 @@ def split_roll(
 
 @router.post("/rolls/{roll_id}/join")
 def join_rolls(
-    request: Request, store: TheStore, line: TheLine, roll_id: Serial, actor: Qa, seam: Seam
+    request: Request, store: StationStore, line: TheLine, roll_id: Serial, actor: Qa, seam: Seam
 ) -> Roll:
     """After a needless roll change. If the next roll is open, this one goes on as the open roll."""
     with _settled(request, store, line, roll_id, seam.next_roll_id):

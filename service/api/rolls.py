@@ -10,11 +10,13 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, TypeAdapter
 from sqlalchemy import Connection, RowMapping
 
 from service.access import Role
-from service.api.inputs import Name, Serial, Strict, TheLine, TheStore
+from service.api.inputs import Name, Serial, Strict, TheLine, TheStation, TheStore
+from service.api.names import station_id
 from service.api.paging import Page, Paging, turn_page
 from service.api.roles import Operator
 from service.grading.shapes import Outcome
 from service.image_result import Rounded, RoundedMesh
+from service.plant.config import Central
 from service.records import RollDetails
 from service.store import rolls
 from service.store.books import mesh_from
@@ -26,6 +28,7 @@ Place = Annotated[float, Field(ge=-1e9, le=1e9, strict=True), AfterValidator(par
 Length = Annotated[float, Field(ge=1, le=1e9, strict=True)]
 
 router = APIRouter(tags=["rolls"])
+line_router = APIRouter(tags=["rolls"])
 
 
 class NewRoll(Strict):
@@ -66,6 +69,10 @@ class Roll(BaseModel):
     report: Released | None = Field(description="Its latest released report, whatever has changed since")
     pictures_removed: int = Field(description="To make room on the disk")
     joined_into: int | None = Field(description="The roll that absorbed it, and now holds all its records")
+    station: str | None = Field(description="Null at a station")
+    station_roll_id: int | None = Field(description="At the plant: its id at its station")
+    arrived: bool = Field(description="False while its station has more of its records to forward")
+    detached: bool = Field(description="Its station has lost its records, and only the plant has them")
 
     @classmethod
     def of(cls, row: RowMapping) -> Self:
@@ -104,18 +111,25 @@ class Stretch(BaseModel):
         return cls.model_validate(dict(row) | {"inspected": row["reason"] is None, "mesh": mesh_from(row)})
 
 
+class RollQuery(Paging):
+    station: Name | None = Field(None, description="At the plant: only this station's")
+
+
 class StretchQuery(Paging):
     inspected: bool | None = Field(None, description="Only inspected, or only uninspected, stretches")
 
 
 @router.get("/rolls")
-def list_rolls(store: TheStore, paging: Annotated[Paging, Query()]) -> Page[Roll]:
-    """Newest first, so the open roll leads."""
+def list_rolls(store: TheStore, site: TheStation, query: Annotated[RollQuery, Query()]) -> Page[Roll]:
+    """Newest first, so a station's open roll leads its list."""
     with store.database.read() as connection:
-        return turn_page(paging, partial(rolls.page, connection), ROLL_KEY, itemgetter("id"), Roll.of)
+        fetch = partial(rolls.plant_page if isinstance(site, Central) else rolls.page, connection)
+        if query.station is not None:
+            fetch = partial(rolls.page, connection, station_id=station_id(connection, query.station))
+        return turn_page(query, fetch, ROLL_KEY, itemgetter("id"), Roll.of)
 
 
-@router.post("/rolls", status_code=201)
+@line_router.post("/rolls", status_code=201)
 def open_roll(
     request: Request, store: TheStore, line: TheLine, actor: Operator, roll: NewRoll | None = None
 ) -> Roll:
@@ -131,7 +145,7 @@ def get_roll(store: TheStore, roll_id: Serial) -> Roll:
         return Roll.of(find_roll(connection, roll_id, or_joined=True))
 
 
-@router.post("/rolls/{roll_id}/close")
+@line_router.post("/rolls/{roll_id}/close")
 def close_roll(request: Request, store: TheStore, line: TheLine, roll_id: Serial, actor: Operator) -> Roll:
     """An unnamed roll opens in its place. Closing a closed roll changes nothing."""
     with request.app.state.roll_lock:

@@ -23,7 +23,7 @@ from service.errors import ServiceError
 from service.listening import open_port
 from service.loopback import is_loopback
 from service.settings.api import Api
-from service.store import Store, tokens
+from service.store import AnyStore, tokens
 
 REQUESTS_END_S = 3
 STUCK_S = 20
@@ -39,22 +39,26 @@ class Answering(NamedTuple):
     url: str
 
 
-def listen(api: Api, store: Store) -> socket.socket:
+def listen(api: Api, store: AnyStore, file: str = "station.toml") -> socket.socket:
     """Raises `ServiceError` for whatever would keep the API from answering, or from answering safely."""
     if api.needs_token:
-        _insist_on_a_token(api, store)
+        _insist_on_a_token(api, store, file)
     _tls(api)
     return open_port("api", api.host, api.port, 2 * MAX_CONNECTIONS, 2 * PIECE_BYTES)
 
 
 @contextmanager
-def answering(app: FastAPI, listener: socket.socket, api: Api) -> Iterator[Answering]:
+def answering(
+    app: FastAPI, listener: socket.socket, api: Api, *, beside_line: bool = True
+) -> Iterator[Answering]:
     tls = _tls(api)
     server = _Server(app, listener, tls)
 
     def answer() -> None:
-        posix.yield_to_the_line()
-        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(PacedSelector())) as runner:
+        if beside_line:
+            posix.yield_to_the_line()
+        selector = PacedSelector() if beside_line else None
+        with asyncio.Runner(loop_factory=lambda: asyncio.SelectorEventLoop(selector)) as runner:
             runner.run(server.serve(sockets=[]))
 
     host, port = listener.getsockname()[:2]
@@ -115,14 +119,14 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(RENEW_S)
 
 
-def _insist_on_a_token(api: Api, store: Store) -> None:
+def _insist_on_a_token(api: Api, store: AnyStore, file: str) -> None:
     with store.database.read() as connection:
         if tokens.callers(connection):
             return
     why = "api.require_token is set" if api.require_token else f"other machines can reach {api.host}"
     raise ServiceError(
-        f"{why}, so the API needs a token, and has no live one. Create one, with this station's file:\n"
-        "  wiresight token create NAME --role admin --config station.toml"
+        f"{why}, so the API needs a token, and has no live one. Create one, with the file that starts it:\n"
+        f"  wiresight token create NAME --role admin --config {file}"
     )
 
 

@@ -12,14 +12,14 @@ from service import posix
 from service.api.filters import DefectFilters, Ranges
 from service.api.inputs import Moment, Name, Serial, TheStation, TheStore
 from service.api.turns import Answer, Workers
-from service.station import Station
+from service.plant.config import Site
 from service.statistics.answers import Bucket, Control, Density, Lanes, Pareto
 from service.statistics.buckets import TooFine
 from service.statistics.control import NoSuchProduct, control
 from service.statistics.density import density
 from service.statistics.lanes import lanes
 from service.statistics.pareto import pareto
-from service.store import Store
+from service.store import AnyStore
 from service.store.defects import Filters
 
 MAX_WAITING = 64
@@ -89,7 +89,7 @@ async def get_control(
 
 
 async def _in_turn(
-    store: Store, station: Station, query: DefectFilters, work: Callable[[Connection, Filters], Answer]
+    store: AnyStore, station: Site, query: DefectFilters, work: Callable[[Connection, Filters], Answer]
 ) -> Answer:
     def answer() -> Answer:
         with store.database.read() as connection:

@@ -6,8 +6,8 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
 from models.teaching.lesson import FALSE_ALARM_RANGE_PCT, MAX_IMAGES, MIN_IMAGES
-from service.api.inputs import Name, Strict, TheLine, TheStore
-from service.api.recipes import NoQuery, Recipe, TheRecipes, get_recipe
+from service.api.inputs import Name, NoQuery, StationStore, Strict, TheLine
+from service.api.recipes import Recipe, TheRecipes, get_recipe
 from service.api.roles import Operator
 from service.recipes.gathering import NoMaterial
 from service.recipes.teaching import Busy
@@ -45,7 +45,7 @@ class TaughtRecipe(Recipe):
 
 @router.post("/recipes/teach", status_code=201)
 def teach_recipe(
-    lesson: NewLesson, store: TheStore, line: TheLine, book: TheRecipes, actor: Operator, _: NoQuery
+    lesson: NewLesson, store: StationStore, line: TheLine, book: TheRecipes, actor: Operator, _: NoQuery
 ) -> TaughtRecipe:
     """Learns from the good material that is passing now. The recipe is tried and numbered, not activated."""
     try:

@@ -14,7 +14,10 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 def doctor(
     config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="The station's file. Without one, only the machine.")
+        Path | None,
+        typer.Option(
+            "--config", "-c", help="The station's file, or the plant's. Without one, only the machine."
+        ),
     ] = None,
     m_per_min: Annotated[
         float | None, typer.Option(min=0.001, max=1000, help="The line's top speed, for overlap and blur.")
@@ -25,11 +28,18 @@ def doctor(
     """Check the set-up and say how to mend it. Changes nothing. Exit code 1 if a check fails."""
     with loading():
         from service.doctor import examine
+        from service.plant import doctor as plant
+        from service.plant.config import is_central
 
     if m_per_min is not None and not m_per_min > 0:
         raise typer.BadParameter("is not a number", param_hint="--m-per-min")
+    central = config if config and is_central(config) else None
+    if central and (m_per_min or picture):
+        raise typer.BadParameter(
+            "--m-per-min and --picture are for a station's file, and this is the plant's"
+        )
     checks = []
-    for check in examine(config, m_per_min, picture):
+    for check in plant.examine(central) if central else examine(config, m_per_min, picture):
         checks.append(check)
         if not as_json:
             outcome = typer.style(f"{check.outcome:<5}", COLOURS[check.outcome])

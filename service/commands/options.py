@@ -6,4 +6,5 @@ from typing import Annotated
 import typer
 
 Config = Annotated[Path, typer.Option("--config", "-c", help="The station's file.")]
+EitherConfig = Annotated[Path, typer.Option("--config", "-c", help="The station's file, or the plant's.")]
 STATION = Path("station.toml")

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from service.access import Role, shell_user
-from service.commands.options import STATION, Config
+from service.commands.options import STATION, EitherConfig
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from service.store import AnyStore
 
 token = typer.Typer(
     help="Create, list and revoke the API's tokens, also while it runs.", no_args_is_help=True
@@ -24,7 +26,7 @@ token = typer.Typer(
 def create(
     name: Annotated[str, typer.Argument(help="The person or program, as the audit log will name them.")],
     role: Annotated[Role, typer.Option(case_sensitive=False, help="What it may do.")] = Role.VIEWER,
-    config: Config = STATION,
+    config: EitherConfig = STATION,
 ) -> None:
     """Print a new token. It cannot be shown again."""
     from service.store import tokens
@@ -37,16 +39,16 @@ def create(
 
 @token.command("list")
 def list_tokens(
-    config: Config = STATION,
+    config: EitherConfig = STATION,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
 ) -> None:
     """Show every token's name and role, revoked ones too."""
     from rich.console import Console
     from rich.table import Column, Table
 
-    from service.store import Store, tokens
+    from service.store import tokens
 
-    with closing(Store(_data_dir(config))) as store, store.database.read() as connection:
+    with closing(_store(config)) as store, store.database.read() as connection:
         rows = tokens.every(connection)
     if as_json:
         for row in rows:
@@ -60,30 +62,37 @@ def list_tokens(
 
 
 @token.command()
-def revoke(name: Annotated[str, typer.Argument(help="The token's name.")], config: Config = STATION) -> None:
+def revoke(
+    name: Annotated[str, typer.Argument(help="The token's name.")], config: EitherConfig = STATION
+) -> None:
     """End a token for good."""
     from service.store import tokens
 
     with _changing(config) as connection:
         tokens.revoke(connection, name, shell_user())
         left = len(tokens.callers(connection))
-    nobody = " No token is left: a station that needs one answers nobody, and will not start again."
+    nobody = " No token is left: a service that needs one answers nobody, and will not start again."
     typer.echo(f"Revoked {name}.{'' if left else nobody}", err=True)
 
 
 @contextmanager
 def _changing(config: Path) -> Iterator["Connection"]:
     from service.access.keyring import FRESH_S
-    from service.store import Store
 
-    with closing(Store(_data_dir(config))) as store, store.database.write() as connection:
+    with closing(_store(config)) as store, store.database.write() as connection:
         yield connection
     time.sleep(FRESH_S)  # so that a running service knows of it by the time the command ends
 
 
-def _data_dir(config: Path) -> Path:
+def _store(config: Path) -> "AnyStore":
     """A broken recipe must not stand in the way of revoking a token, so it is not read."""
     from models.toml_file import read_toml
+    from service.plant.config import Central, is_central
     from service.station import Station
+    from service.store import Store
 
-    return read_toml(config, Station).data_dir
+    if is_central(config):
+        from service.store.postgres.store import PlantStore
+
+        return PlantStore(read_toml(config, Central).database)
+    return Store(read_toml(config, Station).data_dir)

@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from urllib.parse import quote
@@ -14,8 +15,9 @@ from sqlalchemy import RowMapping
 
 from models.crops import window
 from models.findings import Pixels
+from models.recipe import DEFAULT_RECIPE
 from service.dataset.neighbours import CLEARANCE_MM, Edges, clear_part
-from service.store import Store, defects, reviewed
+from service.store import AnyStore, defects, lengths, reviewed
 from service.store.pictures import Part
 
 PER_READ = 200
@@ -38,9 +40,18 @@ class LeftOut:
 
 
 def examples(
-    store: Store, defect_ids: Sequence[str], filters: defects.Filters, frames: int, mm_per_px: float
+    store: AnyStore, defect_ids: Sequence[str], filters: defects.Filters, frames: int, mm_per_px: float | None
 ) -> Iterator[Example | LeftOut]:
-    """The defects, then a piece each of up to `frames` reference pictures from their rolls."""
+    """The defects, then a piece each of up to `frames` reference pictures from their rolls.
+
+    With no `mm_per_px`, as at the plant, each roll's own is taken.
+    """
+
+    @cache
+    def scale(roll_id: int) -> float:
+        with store.database.read() as connection:
+            return mm_per_px or lengths.scale_of(connection, roll_id) or DEFAULT_RECIPE.mm_per_px
+
     shapes = defaultdict[int, list[tuple[int, ...]]](list)
     for start in range(0, len(defect_ids), PER_READ):
         with store.database.read() as connection:
@@ -50,7 +61,7 @@ def examples(
             span_mm = rows[0]["along_from_mm"] - REACH_MM, max(row["along_to_mm"] for row in rows) + REACH_MM
             ids, edges_mm = _counting(store, roll_id, *span_mm)
             for row in rows:
-                example = _of_defect(store, row, edges_mm[ids != row["id"]], mm_per_px)
+                example = _of_defect(store, row, edges_mm[ids != row["id"]], scale(roll_id))
                 if isinstance(example, Example):
                     shapes[roll_id].append(example.mask.shape)
                 yield example
@@ -60,10 +71,10 @@ def examples(
             kept += [(roll_id, metre) for metre in reviewed.metres(connection, roll_id, filters)]
     chance = random.Random(0)
     for roll_id, metre in sorted(chance.sample(kept, min(frames, len(kept)))):
-        yield _of_frame(store, roll_id, metre, chance.choice(shapes[roll_id]), chance, mm_per_px)
+        yield _of_frame(store, roll_id, metre, chance.choice(shapes[roll_id]), chance, scale(roll_id))
 
 
-def _of_defect(store: Store, row: RowMapping, others_mm: Edges, mm_per_px: float) -> Example | LeftOut:
+def _of_defect(store: AnyStore, row: RowMapping, others_mm: Edges, mm_per_px: float) -> Example | LeftOut:
     state = defects.REVIEWED.get(row["review_state"], "unreviewed")
     source = {"defect_id": row["id"], "roll_id": row["roll_id"], "review_state": state}
     source |= {"class": row["label"], "final_class": row["final_class"], "recipe": row["recipe"]}
@@ -85,7 +96,7 @@ def _of_defect(store: Store, row: RowMapping, others_mm: Edges, mm_per_px: float
 
 
 def _of_frame(
-    store: Store, roll_id: int, metre: int, shape: tuple[int, ...], chance: random.Random, mm_per_px: float
+    store: AnyStore, roll_id: int, metre: int, shape: tuple[int, ...], chance: random.Random, mm_per_px: float
 ) -> Example | LeftOut:
     """As large as a defect's picture, or a classifier would learn that good mesh is the finer one."""
     source: dict[str, object] = {"roll_id": roll_id, "metre": metre}
@@ -107,13 +118,13 @@ def _of_frame(
     return Example(f"roll{roll_id}/metre{metre}.png", _png(piece), np.zeros_like(piece), None, source)
 
 
-def _counting(store: Store, roll_id: int, from_mm: float, to_mm: float) -> tuple[np.ndarray, Edges]:
+def _counting(store: AnyStore, roll_id: int, from_mm: float, to_mm: float) -> tuple[np.ndarray, Edges]:
     with store.database.read() as connection:
         rows = reviewed.counting(connection, roll_id, from_mm, to_mm)
     return np.array([row[0] for row in rows], str), np.array([row[1:] for row in rows], float).reshape(-1, 4)
 
 
-def _read(store: Store, name: str | None, part: Part) -> tuple[bytes, Pixels | None]:
+def _read(store: AnyStore, name: str | None, part: Part) -> tuple[bytes, Pixels | None]:
     data = (name and store.pictures.read(name, part)) or b""
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE) if data else None
     return data, None if pixels is None else np.asarray(pixels, np.uint8)

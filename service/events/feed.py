@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
 from service.events.journal import Event, Journal, event, on_the_wire
-from service.live import Line
+from service.running import Running
 from service.store import StoreError
 
 BEAT_S = 0.25
@@ -15,8 +15,8 @@ CATCH_UP_S = 1.0  # how long a new stream waits for the database
 class Feed:
     """For the event loop's thread. `read` gives what has changed since it last did."""
 
-    def __init__(self, line: Line, read: Callable[[], list[Event]]) -> None:
-        self._line, self._read = line, read
+    def __init__(self, service: Running, read: Callable[[], list[Event]]) -> None:
+        self._service, self._read = service, read
         self.streams = 0
         self._journal = Journal()
         self._status, self._stopping = b"", False
@@ -70,7 +70,7 @@ class Feed:
 
     def _beat(self) -> None:
         """The status goes on while the database keeps a reading waiting."""
-        status = self._line.status()
+        status = self._service.status()
         self._status, self._stopping = on_the_wire(*event("status", status)), status.state == "stopping"
         self._beats += 1
         if self._reading is None or self._reading.done():

@@ -17,7 +17,7 @@ BATCH_BYTES = 64 << 10  # all that a client which does not read can hold
 class Reset(BaseModel):
     """Changes were missed: load again what is shown."""
 
-    reason: Literal["unknown_id", "too_old", "bulk_change"]
+    reason: Literal["unknown_id", "too_old", "bulk_change", "periodic"]
 
 
 def event(name: Name, record: BaseModel) -> Event:

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 from sqlalchemy import Connection
 
-from service.grading import reading
+from service.grading import arrival, reading
 from service.grading.drafting import draft
 from service.grading.outfit import Outfit
 from service.grading.recipes import Ran, ran_on
 from service.grading.report import Release, Report
 from service.grading.wound import Wound
+from service.plant.config import Site
 from service.station import Station
-from service.store import Store, audit, reports, rolls
+from service.store import AnyStore, audit, locks, reports, rolls, stations
 from service.store.reports import Picture
 
 PICTURE_PX, PICTURE_QUALITY = 640, 85  # released copies are kept for good
@@ -33,35 +34,44 @@ class Illustrated:
     pictures: dict[str, Picture]  # by defect id, for each of `report.pictures`
 
 
-def survey(store: Store, station: Station, roll_id: int) -> tuple[Wound, list[Ran], Outfit]:
+def survey(store: AnyStore, site: Site, roll_id: int) -> tuple[Wound, list[Ran], Outfit]:
     """One consistent view of a roll."""
     with store.database.read() as connection:
         if not (roll := rolls.find(connection, roll_id)):
             raise NoSuchRecord(f"there is no roll {roll_id}")
         if whole := roll["joined_into"]:
             raise Absorbed(f"roll {roll_id} was joined into roll {whole}; ask for that one")
-        wound = reading.read(connection, roll, station.plant.camera_to_cutter_mm)
-        return wound, ran_on(connection, wound), Outfit.of(station)
+        outfit = Outfit.of(site) if isinstance(site, Station) else arrival.outfit(connection, roll)
+        wound = reading.read(connection, roll, outfit.plant.camera_to_cutter_mm)
+        wound.arrived = arrival.is_whole(connection, wound)
+        return wound, ran_on(connection, wound), outfit
 
 
-def released(store: Store, number: int) -> Illustrated:
+def released(store: AnyStore, number: int) -> Illustrated:
     with store.database.read() as connection:
         return Illustrated(_frozen(connection, number), reports.pictures(connection, number))
 
 
-def current(store: Store, station: Station, roll_id: int) -> Illustrated:
+def current(store: AnyStore, site: Site, roll_id: int) -> Illustrated:
     """The latest released report if it still holds, else a provisional one."""
-    wound, ran, outfit = survey(store, station, roll_id)
+    wound, ran, outfit = survey(store, site, roll_id)
     with store.database.read() as connection:
         last = reports.latest(connection, roll_id)
-    if last and not (wound.is_open or wound.roll["held"]) and last["digest"] == wound.digest():
+    if (
+        last
+        and wound.arrived
+        and not (wound.is_open or wound.roll["held"])
+        and last["digest"] == wound.digest()
+    ):
         return released(store, last["number"])
     return _illustrate(store, wound, draft(wound, ran, outfit, last["number"] if last else None))
 
 
-def release(store: Store, station: Station, roll_id: int, actor: str, reason: str | None) -> None:
+def release(store: AnyStore, site: Site, roll_id: int, actor: str, reason: str | None) -> None:
     """One at a time. The report is of the records as this found them; a change since then outdates it."""
-    wound, ran, outfit = survey(store, station, roll_id)
+    wound, ran, outfit = survey(store, site, roll_id)
+    if not (wound.arrived or wound.is_open):
+        raise arrival.refusal(wound.roll)
     digest, fresh = wound.digest(), None
     with store.database.read() as connection:
         last = reports.latest(connection, roll_id)
@@ -70,6 +80,12 @@ def release(store: Store, station: Station, roll_id: int, actor: str, reason: st
     if not (same or wound.is_open):
         fresh = _illustrate(store, wound, draft(wound, ran, outfit, None))
     with store.database.write() as connection:
+        locks.of_rolls(connection, [roll_id])
+        if fresh and not arrival.is_whole(connection, wound):
+            raise arrival.refusal(wound.roll)
+        newest = reports.latest(connection, roll_id)
+        if newest and newest["number"] != (last and last["number"]) and newest["digest"] == digest:
+            fresh = None  # another copy of the plant's service, or the station, was quicker
         detail = _freeze(connection, fresh, digest, actor) if fresh else {}
         roll, held = rolls.find(connection, roll_id), wound.roll["held"]
         lifted = held and roll and roll["held"] == held  # not a hold that was placed meanwhile
@@ -80,9 +96,12 @@ def release(store: Store, station: Station, roll_id: int, actor: str, reason: st
 
 
 def _frozen(connection: Connection, number: int) -> Report:
-    if content := reports.content(connection, number):
-        return Report.model_validate_json(content)
-    raise NoSuchRecord(f"there is no report {number}")
+    if not (content := reports.content(connection, number)):
+        raise NoSuchRecord(f"there is no report {number}")
+    report = Report.model_validate_json(content)
+    if station := stations.that_released(connection, number):  # it did not know its name at the plant
+        report.plant.station, report.roll.station_roll_id = station, report.roll.id
+    return report
 
 
 def _freeze(connection: Connection, fresh: Illustrated, digest: str, actor: str) -> dict[str, object]:
@@ -112,13 +131,13 @@ def _freeze(connection: Connection, fresh: Illustrated, digest: str, actor: str)
     return {"report": stamp.number, **verdict}
 
 
-def _illustrate(store: Store, wound: Wound, report: Report) -> Illustrated:
+def _illustrate(store: AnyStore, wound: Wound, report: Report) -> Illustrated:
     copies = {defect_id: _copy(store, wound.pictures[defect_id]) for defect_id in report.pictures}
     pictures = {defect_id: picture for defect_id, picture in copies.items() if picture}
     return Illustrated(report.model_copy(update={"pictures": list(pictures)}), pictures)
 
 
-def _copy(store: Store, name: str) -> Picture | None:
+def _copy(store: AnyStore, name: str) -> Picture | None:
     """None if it has just been removed, or is damaged."""
     jpeg, png = store.pictures.read(name, "jpg"), store.pictures.read(name, "png")
     if not (jpeg and png):

@@ -9,12 +9,12 @@ import cv2
 
 from models.findings import Pixels
 from models.teaching.lesson import MIN_IMAGES, teach
+from service.line.apart import apart
 from service.line.child import Parcel
 from service.line.judge import as_inspected
 from service.live import Line
 from service.recipes.gathering import Gathered, gather
 from service.recipes.shelf import Shelf
-from service.recipes.trial import apart
 from service.station import Image, PlcPosition, Speed, Station
 
 LIMIT_S = 300.0  # it gets only the time that the line leaves

@@ -14,13 +14,17 @@ from sqlalchemy import (
     RowMapping,
     Table,
     Text,
+    func,
     insert,
+    literal,
     select,
+    tuple_,
     update,
 )
 
 from service.alarms import Severity
-from service.store.tables import Serial, UtcTime, metadata, rolls
+from service.store import stations
+from service.store.tables import Serial, UtcTime, metadata, partial_index, rolls
 
 alarms = Table(
     "alarms",
@@ -45,6 +49,12 @@ alarms = Table(
     Index("alarms_by_roll", "roll_id", "number"),
     Index("alarms_by_kind", "kind", "number"),
 )
+# At a plant, `number` is only the order in which they arrived.
+_FORWARDED, _RAISING = alarms.c.station_id.is_not(None), alarms.c["raised", "number"]
+partial_index("alarms_by_raising", *_RAISING, only=_FORWARDED)
+partial_index("alarms_by_station", alarms.c.station_id, *_RAISING, only=_FORWARDED)
+partial_index("alarms_by_kind_raising", alarms.c.kind, *_RAISING, only=_FORWARDED)
+_ALARMS = select(alarms, stations.name_of(alarms.c.station_id))
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +88,12 @@ def active(connection: Connection) -> list[AlarmRecord]:
     return [AlarmRecord(*row) for row in connection.execute(query)]
 
 
+def count_active(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(alarms.c.cleared.is_(None))).scalar_one()
+
+
 def find(connection: Connection, alarm_id: str) -> RowMapping | None:
-    return connection.execute(select(alarms).where(alarms.c.id == alarm_id)).mappings().one_or_none()
+    return connection.execute(_ALARMS.where(alarms.c.id == alarm_id)).mappings().one_or_none()
 
 
 def acknowledge(connection: Connection, alarm_id: str, actor: str) -> bool:
@@ -99,17 +113,30 @@ def page(
     acknowledged: bool | None,
     kind: str | None,
     roll_id: int | None,
+    station_id: str | None = None,
+    at_plant: bool = False,
 ) -> Sequence[RowMapping]:
     """Newest first."""
-    query = select(alarms).order_by(alarms.c.number.desc()).limit(limit)
+    query = _ALARMS.limit(limit)
+    if at_plant:
+        query = query.where(_FORWARDED).order_by(*(column.desc() for column in _RAISING))
+    else:
+        query = query.order_by(alarms.c.number.desc())
     if active is not None:
         query = query.where(alarms.c.cleared.is_(None) if active else alarms.c.cleared.is_not(None))
     if acknowledged is not None:
         waiting = alarms.c.acknowledged.is_(None)
         query = query.where(~waiting if acknowledged else waiting)
-    for column, value in (alarms.c.kind, kind), (alarms.c.roll_id, roll_id):
+    for column, value in (
+        (alarms.c.kind, kind),
+        (alarms.c.roll_id, roll_id),
+        (alarms.c.station_id, station_id),
+    ):
         if value is not None:
             query = query.where(column == value)
-    if after is not None:
+    if after is not None and at_plant:
+        raised = select(alarms.c.raised).where(alarms.c.number == after).correlate(None).scalar_subquery()
+        query = query.where(tuple_(*_RAISING) < tuple_(raised, literal(after, Serial)))
+    elif after is not None:
         query = query.where(alarms.c.number < after)
     return connection.execute(query).mappings().all()

@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlalchemy import JSON, Column, Connection, Index, RowMapping, Table, Text, insert, select
 
+from service.store import stations
 from service.store.tables import Serial, UtcTime, metadata, partial_index
 
 Action = Literal[
@@ -35,6 +36,7 @@ audit = Table(
 partial_index(
     "audit_by_origin", *audit.c["station_id", "station_number"], only=audit.c.station_id.is_not(None)
 )
+partial_index("audit_by_station", *audit.c["station_id", "id"], only=audit.c.station_id.is_not(None))
 
 
 def add(connection: Connection, actor: str, action: Action, subject: object = "", **detail: object) -> None:
@@ -43,9 +45,13 @@ def add(connection: Connection, actor: str, action: Action, subject: object = ""
     connection.execute(insert(audit).values(at=datetime.now(UTC), **row))
 
 
-def page(connection: Connection, action: str | None, after: int | None, limit: int) -> Sequence[RowMapping]:
+def page(
+    connection: Connection, action: str | None, after: int | None, limit: int, station_id: str | None = None
+) -> Sequence[RowMapping]:
     """Newest first."""
-    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    query = select(audit, stations.name_of(audit.c.station_id)).order_by(audit.c.id.desc()).limit(limit)
+    if station_id is not None:
+        query = query.where(audit.c.station_id == station_id)
     if action is not None:
         query = query.where(audit.c.action == action)
     if after is not None:

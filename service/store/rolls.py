@@ -4,14 +4,26 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, RowMapping, func, insert, select, tuple_, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    RowMapping,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    tuple_,
+    update,
+)
 
 from service.records import RollDetails, Span
-from service.store import reports
-from service.store.tables import rolls, stretches
+from service.store import reports, stations
+from service.store.tables import Serial, rolls, stretches
 
-_TURN = (rolls.c.turn, rolls.c.id)
-_ROLLS = select(rolls, *reports.LATEST)
+_TURN = (rolls.c.turn, rolls.c.id)  # of one station
+_TIME = (rolls.c.opened, rolls.c.id)
+_ROLLS = select(rolls, stations.name_of(rolls.c.station_id), *reports.LATEST)
 _STANDING = _ROLLS.where(rolls.c.joined_into.is_(None))
 
 
@@ -34,17 +46,51 @@ def change(connection: Connection, roll_id: int, **values: object) -> None:
     connection.execute(update(rolls).where(rolls.c.id == roll_id).values(values))
 
 
-def page(connection: Connection, after: int | None, limit: int) -> Sequence[RowMapping]:
+def page(
+    connection: Connection, after: int | None, limit: int, station_id: str | None = None
+) -> Sequence[RowMapping]:
     """Newest first. Rolls that were joined into another are left out."""
     query = _STANDING.order_by(*(column.desc() for column in _TURN)).limit(limit)
+    if station_id is not None:
+        query = query.where(rolls.c.station_id == station_id)
     if after is not None:
         turn = connection.scalar(select(rolls.c.turn).where(rolls.c.id == after))
         query = query.where(tuple_(*_TURN) < (after if turn is None else turn, after))
     return connection.execute(query).mappings().all()
 
 
+def plant_page(connection: Connection, after: int | None, limit: int) -> Sequence[RowMapping]:
+    """Of all stations, the last to be opened first."""
+    query = _STANDING.where(rolls.c.station_id.is_not(None))
+    if after is not None:
+        opened = select(rolls.c.opened).where(rolls.c.id == after).correlate(None).scalar_subquery()
+        query = query.where(tuple_(*_TIME) < tuple_(opened, literal(after, Serial)))
+    query = query.order_by(*(column.desc() for column in _TIME)).limit(limit)
+    return connection.execute(query).mappings().all()
+
+
+def open_ones(connection: Connection) -> Sequence[RowMapping]:
+    return connection.execute(_STANDING.where(rolls.c.closed.is_(None))).mappings().all()
+
+
+def under_way(connection: Connection, station_id: str) -> set[int]:
+    """The station's rolls of which not all has arrived."""
+    return set(
+        connection.scalars(select(rolls.c.id).where(rolls.c.station_id == station_id, ~rolls.c.arrived))
+    )
+
+
+def beside(roll: RowMapping) -> ColumnElement[bool]:
+    """The rolls of its line."""
+    if roll["station_id"] is None:
+        return true()
+    same = rolls.c.station_id == roll["station_id"]
+    # A station grades without the rolls that it has lost, and the plant must give the same grade.
+    return same if roll["detached"] else same & ~rolls.c.detached
+
+
 def following(connection: Connection, roll: RowMapping) -> RowMapping | None:
-    query = _STANDING.where(tuple_(*_TURN) > (roll["turn"], roll["id"])).order_by(*_TURN)
+    query = _STANDING.where(beside(roll), tuple_(*_TURN) > (roll["turn"], roll["id"])).order_by(*_TURN)
     return connection.execute(query.limit(1)).mappings().one_or_none()
 
 

@@ -234,6 +234,8 @@ def partial_index(name: str, *columns: ColumnElement[Any], only: ColumnElement[b
 partial_index(
     "rolls_by_origin", *rolls.c["station_id", "station_roll_id"], only=rolls.c.station_id.is_not(None)
 )
+partial_index("rolls_by_station", *rolls.c["station_id", "turn", "id"], only=rolls.c.station_id.is_not(None))
+partial_index("rolls_by_opening", *rolls.c["opened", "id"], only=rolls.c.station_id.is_not(None))
 partial_index("rolls_under_way", rolls.c.station_id, only=~rolls.c.arrived)
 HELD_ANEW = rolls.c.held.is_distinct_from(rolls.c.station_held)  # at a plant: its station has yet to hear
 partial_index("rolls_held_anew", rolls.c.station_id, only=HELD_ANEW)

@@ -62,7 +62,7 @@ def test_counting_frames_that_a_clock_triggers_is_warned_of(load):
         (FOLDER + '[position]\nkind = "trigger"\nmm_per_frame = nan', "position.mm_per_frame = nan"),
         (FOLDER + 'fps = 5\n[position]\nkind = "image"', "ambiguous.*source.fps to 9"),
         (FOLDER + "[api]\nport = 70000", "api.port = 70000"),
-        ('database = "postgresql://localhost/mesh"\n' + FOLDER, "only in SQLite"),
+        ('database = "postgresql://localhost/mesh"\n' + FOLDER, "which `wiresight serve` starts"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09", "calibration.date is missing"),
         (FOLDER + "[calibration]\nmm_per_px = 0.09\ndate = 0", "calibration.date = 0"),
         (FOLDER + "[calibration]\nmm_per_px = 86\ndate = 2026-03-01", "calibration.mm_per_px does not suit"),

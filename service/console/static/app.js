@@ -5,7 +5,7 @@ import { h, put } from "./lib/dom.js";
 import { pause } from "./lib/fresh.js";
 import { connect } from "./lib/live.js";
 import { here } from "./lib/route.js";
-import { refreshSession, session } from "./lib/session.js";
+import { atPlant, refreshSession, session } from "./lib/session.js";
 import { t } from "./lib/words.js";
 import { showBar, signIn, signOut } from "./parts/bar.js";
 
@@ -40,11 +40,12 @@ async function showPage() {
   try {
     if (spoilt) return await request("/me").then(() => location.reload());
     if (!session.me) await refreshSession().then(showBar);
+    page.classList.toggle("at-plant", atPlant());
     await connect();
     const { path, values } = here();
     const [pattern, name] = PAGES.find(([candidate]) => candidate.test(path)) ?? [];
     if (!pattern) throw new ApiError(404, t("error.no_page"));
-    const { show } = await load(name);
+    const { show } = await load(name === "line" && atPlant() ? "plant" : name);
     if (signal.aborted) return;
     const root = h(".stack");
     put(page, root);

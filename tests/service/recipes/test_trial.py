@@ -8,6 +8,7 @@ from models.bundle import SHIPPED_CLASSIFIER, SHIPPED_SEGMENTER, BundleError
 from models.cascade import Cascade
 from models.recipe import Recipe
 from models.runtime import InferenceError
+from service.line import apart
 from service.live import LineUnavailable, RecipeRefused, Status
 from service.recipes import probes, trial
 from tests.bundle_zips import HANG, NAN, NAN_ON_BLACK, bundle_of, classifier
@@ -68,7 +69,7 @@ def test_a_graph_that_names_a_file_is_never_run(tmp_path, place):
     ],
 )
 def test_a_trial_that_does_not_end_is_ended(tmp_path, monkeypatch, limit, value, state, error, message):
-    monkeypatch.setattr(trial, limit, value)
+    monkeypatch.setattr(trial if hasattr(trial, limit) else apart, limit, value)
     with pytest.raises(error, match=message):
         trial.Trials("cpu").run(bundle_of(tmp_path, classifier(HANG)).path, line(state))
     assert "trial" not in [process.name for process in multiprocessing.active_children()]

@@ -39,6 +39,9 @@ export function moment(time) {
 export const clock = (time) => moment(time).slice(-8);
 export const rollName = (id, name) => name || t("roll.numbered", { id });
 
+/** Nothing at a station. */
+export const stationTag = ({ station }) => station && h("span.tag.station-tag", { title: station }, station);
+
 export function classColour(name) {
   const own = session.plant.classes.filter((other) => !COLOURS.has(other));
   return COLOURS.get(name) ?? SPARE.at(own.indexOf(name) % SPARE.length);

@@ -1,6 +1,7 @@
 // The service's events. `live` dispatches each by its name, with its data as `detail`:
 //   status, defect, roll, alarm, recipe: the whole record, as the API gives it; it replaces the one before
 //   reset: changes were missed, so load again what is shown
+//     (the plant sends no records, and this every few seconds instead)
 //   link: true or false, as the service is heard or lost
 // It reads with fetch, since EventSource cannot send a token.
 
@@ -8,6 +9,7 @@ import { request } from "./api.js";
 
 const SILENT_MS = 3000; // a status comes four times a second
 const RETRY_MS = 1000;
+const CALM_MS = 30_000;
 
 export const live = new EventTarget();
 /** `status` is the last one heard. It says nothing about the line unless `connected`. */
@@ -17,9 +19,26 @@ let lastId = null;
 let stream = null;
 let first = null;
 let settle;
+let sieve = null;
 
 export function listen(name, handler, signal) {
   live.addEventListener(name, (event) => handler(event.detail), { signal });
+}
+
+/**
+ * For a page that is costly to load: until `signal` aborts, the plant's periodic resets are passed on only
+ * when what `probe` gives has changed, and every `CALM_MS` for what it cannot see.
+ */
+export function calm(probe, signal) {
+  let [last, passedMs] = [null, performance.now()];
+  sieve = async (reset) => {
+    const now = await probe().then(JSON.stringify, () => null);
+    if (now === last && performance.now() - passedMs < CALM_MS) return;
+    [last, passedMs] = [now, performance.now()];
+    dispatch("reset", reset);
+  };
+  const own = sieve;
+  signal.addEventListener("abort", () => sieve === own && (sieve = null));
 }
 
 /** Resolves when the first try has ended either way. Whatever is loaded after that misses no change. */
@@ -84,6 +103,7 @@ function take(block, missed) {
     latest.status = data;
     link(true, true);
   }
+  if (fields.event === "reset" && data.reason === "periodic" && sieve) return sieve(data);
   dispatch(missed && fields.event === "ready" ? "reset" : fields.event, data);
 }
 

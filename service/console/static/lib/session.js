@@ -10,4 +10,7 @@ export async function refreshSession() {
   [session.me, session.plant] = await Promise.all([get("/me"), get("/plant")]);
 }
 
+/** The plant's service has stations, and no line of its own. */
+export const atPlant = () => Boolean(session.plant?.stations);
+
 export const may = (role) => ROLES.indexOf(session.me?.role) >= ROLES.indexOf(role);

@@ -1,7 +1,7 @@
 // The console's languages. Each page keeps its words in words/LANGUAGE/PAGE.js.
 
 export const LANGUAGES = { en: "English", zh: "中文" };
-const PARTS = ["common", "alarms", "line", "rolls", "defects", "statistics"];
+const PARTS = ["common", "alarms", "line", "rolls", "defects", "statistics", "plant"];
 const CHOICE = "wiresight.language";
 
 const wanted = localStorage.getItem(CHOICE) ?? navigator.language.slice(0, 2);

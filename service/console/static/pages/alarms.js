@@ -5,10 +5,13 @@ import { field } from "../lib/dialogs.js";
 import { h, put, putEach, say } from "../lib/dom.js";
 import { rollName } from "../lib/format.js";
 import { go } from "../lib/route.js";
+import { atPlant } from "../lib/session.js";
 import { t, termsOf } from "../lib/words.js";
 import { activeAlarms } from "../parts/active-alarms.js";
 import { alarmKey, alarmRow } from "../parts/alarm.js";
 import { paged } from "../parts/paged.js";
+import { plantAlarms } from "../parts/plant/active-alarms.js";
+import { stationChoice } from "../parts/plant/choice.js";
 
 const NO_ALARMS = ["restart", "source_silent", "stalled"]; // reasons that are worded like alarms
 
@@ -27,12 +30,12 @@ function rollLinks(signal) {
   };
 }
 
-export function show(root, { values: { kind }, signal }) {
+export function show(root, { values: { kind, station }, signal }) {
   const rollLink = rollLinks(signal);
   const list = h(".alarms");
   const { more, take } = paged({
     path: "/alarms",
-    values: { active: false, kind },
+    values: { active: false, kind, station },
     event: "alarm",
     keeps: (alarm) => !alarm.active && (!kind || alarm.kind === kind),
     rank: (alarm) => Date.parse(alarm.raised),
@@ -50,12 +53,14 @@ export function show(root, { values: { kind }, signal }) {
     label: t("alarms.kind"),
     options,
     value: kind ?? "",
-    onchange: (event) => go("/alarms", { kind: event.target.value }),
+    onchange: (event) => go("/alarms", { kind: event.target.value, station }),
   });
   root.classList.add("alarm-page");
   put(
     root,
-    activeAlarms(signal, rollLink),
+    atPlant()
+      ? [h(".row.station-choice", null, stationChoice("/alarms", { kind, station })), plantAlarms(signal, rollLink, station)]
+      : activeAlarms(signal, rollLink),
     h(
       "section.card.stack.past",
       null,

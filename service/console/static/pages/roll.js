@@ -3,11 +3,11 @@
 import { everything, get } from "../lib/api.js";
 import { reporting } from "../lib/dialogs.js";
 import { h, put } from "../lib/dom.js";
-import { metres, millimetres, moment, number, rollName } from "../lib/format.js";
+import { metres, millimetres, moment, number, rollName, stationTag } from "../lib/format.js";
 import { refresher } from "../lib/fresh.js";
-import { listen } from "../lib/live.js";
+import { calm, listen } from "../lib/live.js";
 import { link } from "../lib/route.js";
-import { may } from "../lib/session.js";
+import { atPlant, may } from "../lib/session.js";
 import { t } from "../lib/words.js";
 import { rollMap } from "../parts/roll-map.js";
 import { cutPlan } from "../parts/roll/cut-plan.js";
@@ -16,6 +16,7 @@ import { coverageOf, facts, lengthOf, stateTags } from "../parts/roll/facts.js";
 import { gradeOf } from "../parts/roll/grade.js";
 import { files, marksOf, reportsOf } from "../parts/roll/records.js";
 
+const AT_THE_PLANT = ["edit.hold", "edit.release"]; // every other edit is made at the station
 const REGRADE_MS = 10_000; // an open roll changes every second, and grading reads all of it
 
 const factsOf = (roll) =>
@@ -55,6 +56,7 @@ export async function show(root, { id: given, values, signal }) {
   const plan = cutPlan(id, values, map.showPieces, signal);
 
   function button(label, role, act, kind = "") {
+    if (atPlant() && !AT_THE_PLANT.includes(label)) return null;
     const title = !may(role) && t("session.needs_role", { role: t(`role.${role}`) });
     const onclick = reporting(async () => (await act(roll)) !== undefined && refreshAll());
     return h(`button${kind}`, { onclick, title, disabled: !may(role) }, t(label));
@@ -62,14 +64,21 @@ export async function show(root, { id: given, values, signal }) {
 
   function showRoll() {
     const editor = roll.closed ? "qa" : "operator";
-    fill(head, [roll.name, roll.closed, roll.hold, roll.report], () => [
-      h(".row.grow", null, h("h1", null, rollName(id, roll.name)), stateTags(roll)),
+    fill(head, [roll.name, roll.closed, roll.hold, roll.report, roll.arrived], () => [
+      h(
+        ".row.grow",
+        null,
+        stationTag(roll),
+        h("h1", null, rollName(id, roll.name)),
+        stateTags(roll),
+        roll.station && h("span.muted", null, t("plant.at_station", { id: roll.station_roll_id })),
+      ),
       button("edit.rename", editor, renameRoll),
       button("edit.anchor", editor, anchorRoll),
       button("edit.split", "qa", splitRoll),
       roll.closed && button("edit.join", "qa", joinRolls),
       !roll.hold && button("edit.hold", "qa", holdRoll),
-      (roll.closed || roll.hold) &&
+      (roll.closed ? roll.arrived : roll.hold) &&
         button("edit.release", "qa", releaseRoll, roll.report && !roll.hold ? "" : ".primary"),
     ]);
     hold.hidden = !roll.hold;
@@ -100,6 +109,7 @@ export async function show(root, { id: given, values, signal }) {
     fill(marks, [marked, roll.closed], () => marksOf(marked, button, roll.closed ? "qa" : "operator"));
     fill(reports, [released, outdated], () => reportsOf(released, outdated));
   }, signal);
+  calm(() => get(path, {}, signal), signal);
   const refreshAll = () => (refresh(), plan.refresh());
   const refreshSoon = refresher(async () => refreshAll(), signal, REGRADE_MS);
 

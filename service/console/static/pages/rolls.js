@@ -1,10 +1,11 @@
 // Every roll, newest first.
 
 import { h, put, putEach, say } from "../lib/dom.js";
-import { moment, number, rollName } from "../lib/format.js";
+import { moment, number, rollName, stationTag } from "../lib/format.js";
 import { go } from "../lib/route.js";
 import { t } from "../lib/words.js";
 import { paged } from "../parts/paged.js";
+import { stationChoice } from "../parts/plant/choice.js";
 import { coverageOf, lengthOf, outcomeTag, stateTags, table } from "../parts/roll/facts.js";
 
 const HEADINGS = [
@@ -20,8 +21,8 @@ const HEADINGS = [
 ];
 const FIGURES = [lengthOf, (roll) => number(roll.defect_count), coverageOf];
 
-const keyOf = ({ id, name, order, lot, opened, closed, hold, report }) =>
-  JSON.stringify([id, name, order, lot, opened, closed, hold, report]);
+const keyOf = ({ id, name, order, lot, opened, closed, hold, report, arrived }) =>
+  JSON.stringify([id, name, order, lot, opened, closed, hold, report, arrived]);
 
 function row(roll) {
   const { report } = roll;
@@ -30,7 +31,7 @@ function row(roll) {
     "tr",
     { onclick: (event) => event.target.closest("a") || go(`/rolls/${roll.id}`) },
     cells(
-      h("a", { href: `#/rolls/${roll.id}` }, rollName(roll.id, roll.name)),
+      [stationTag(roll), h("a", { href: `#/rolls/${roll.id}` }, rollName(roll.id, roll.name))],
       roll.order,
       roll.lot,
       moment(roll.opened).slice(0, -3),
@@ -47,7 +48,7 @@ function row(roll) {
   );
 }
 
-export function show(root, { signal }) {
+export function show(root, { values: { station }, signal }) {
   const list = table(HEADINGS, []);
   const body = list.querySelector("tbody");
 
@@ -62,11 +63,13 @@ export function show(root, { signal }) {
 
   const { more } = paged({
     path: "/rolls",
+    values: { station },
     event: "roll",
     keeps: (roll) => !roll.joined_into,
     rank: (roll) => Date.parse(roll.opened),
     show: showRolls,
     signal,
   });
-  put(root, h("section.card.stack.roll-list", null, list, more));
+  const choice = stationChoice("/rolls", { station });
+  put(root, choice && h(".row.station-choice", null, choice), h("section.card.stack.roll-list", null, list, more));
 }

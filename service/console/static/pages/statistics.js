@@ -15,7 +15,7 @@ import { filterBar } from "../parts/history/filters.js";
 const SETTINGS = ["bucket", "lane_mm", "product", "scale"];
 const BUCKETS = ["hour", "shift", "day", "week", "roll"];
 const LANES_MM = ["2", "5", "10", "20", "50", "100"];
-const OF_MESH = ["roll_id", "since", "until", "shift", "recipe", "lot", "order", "along_from_mm", "along_to_mm"];
+const OF_MESH = ["station", "roll_id", "since", "until", "shift", "recipe", "lot", "order", "along_from_mm", "along_to_mm"];
 
 const productKey = (product) => `${product.recipe_version}${product.calibrated ? "" : "~"}`;
 const empty = (words) => h(".empty.chart-empty", null, words);

@@ -3,8 +3,8 @@
 import { post, send } from "../lib/api.js";
 import { reporting } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
-import { metres, moment } from "../lib/format.js";
-import { may } from "../lib/session.js";
+import { metres, moment, stationTag } from "../lib/format.js";
+import { atPlant, may } from "../lib/session.js";
 import { language, t, term } from "../lib/words.js";
 
 const ORDER = ["fault", "warning", "quality"];
@@ -20,7 +20,7 @@ export const alarmKey = (alarm) =>
 export const acknowledge = (alarm) => post(`/alarms/${encodeURIComponent(alarm.id)}/acknowledge`);
 
 function acknowledgement(alarm, done) {
-  if (alarm.kind === "stop_requested" && !alarm.cleared) {
+  if (alarm.kind === "stop_requested" && !alarm.cleared && !atPlant()) {
     const onclick = reporting(async () => {
       await send("DELETE", "/stop-request");
       done(await acknowledge(alarm));
@@ -29,6 +29,7 @@ function acknowledgement(alarm, done) {
   }
   if (alarm.acknowledged)
     return h("span.muted.seen", null, t("alarms.acknowledged", { who: alarm.acknowledged_by }));
+  if (atPlant()) return h("span.muted.seen", null, t("plant.unacknowledged"));
   const onclick = reporting(async () => done(await acknowledge(alarm)));
   return h("button", { onclick, disabled: !may("operator") }, t("alarms.acknowledge"));
 }
@@ -39,6 +40,7 @@ export function alarmRow(alarm, acknowledged, rollLink) {
   const title = h(
     "",
     null,
+    alarm.station && [stationTag(alarm), " "],
     h("strong", null, term("alarm", kind)),
     " ",
     h("span.tag", null, term("severity", severity)),

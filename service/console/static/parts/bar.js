@@ -5,9 +5,9 @@ import { ask } from "../lib/dialogs.js";
 import { h, put, say } from "../lib/dom.js";
 import { latest, listen } from "../lib/live.js";
 import { here } from "../lib/route.js";
-import { session } from "../lib/session.js";
+import { atPlant, session } from "../lib/session.js";
 import { LANGUAGES, language, setLanguage, t, term } from "../lib/words.js";
-import { lineState } from "./state.js";
+import { lineState, plantState } from "./state.js";
 
 const TABS = {
   line: "/",
@@ -21,10 +21,12 @@ const pill = h("a.tag.state", { href: "#/", hidden: true });
 const count = h("span.tag.bad", { hidden: true });
 
 function showState() {
-  const { name, word } = lineState();
-  if (pill.dataset.state !== name)
-    Object.assign(pill, { hidden: false, textContent: word }).dataset.state = name;
-  const active = latest.connected ? latest.status.alarms.length : 0;
+  const { name, word } = atPlant() ? plantState() : lineState();
+  say(pill, word);
+  pill.hidden = !word;
+  if (pill.dataset.state !== name) pill.dataset.state = name;
+  const { status } = latest;
+  const active = latest.connected ? (status.alarms?.length ?? status.active_alarms) : 0;
   say(count, String(active));
   count.hidden = !active;
 }
@@ -37,7 +39,7 @@ export function showBar() {
     h(
       "a",
       { href: `#${path}`, "aria-current": path === section && "page" },
-      t(`tab.${name}`),
+      t(`tab.${name === "line" && atPlant() ? "plant" : name}`),
       name === "alarms" && count,
     ),
   );
@@ -52,7 +54,7 @@ export function showBar() {
           h("span", null, `${me.name} · ${term("role", me.role)}`),
         )
       : h("button", { onclick: signIn }, t("session.sign_in"));
-  document.title = [session.plant?.line, "Wiresight"].filter(Boolean).join(" · ");
+  document.title = [atPlant() ? session.plant.name : session.plant?.line, "Wiresight"].filter(Boolean).join(" · ");
   put(
     document.getElementById("bar"),
     h(".brand", null, h("img", { src: "console/icon.svg", alt: "" }), "Wiresight"),

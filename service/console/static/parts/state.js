@@ -23,6 +23,15 @@ function judge({ connected, status }) {
   return [state, t(state === "idle" ? "why.standing" : "state.inspecting_why")];
 }
 
+/** With no word while all is well. */
+export function plantState() {
+  const { connected, status } = latest;
+  if (!connected) return { name: "lost", word: t("state.lost") };
+  if (!status.stations) return { name: "lost", word: t("plant.database_away") };
+  const count = status.stations.silent + status.stations.fault;
+  return { name: "blind", word: count ? t("plant.troubled", { count }) : "" };
+}
+
 export function lineState() {
   const [name, why, advice = ""] = judge(latest);
   return { name, icon: ICONS[name], word: t(`state.${name}`), why, advice };

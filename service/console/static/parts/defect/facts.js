@@ -32,6 +32,7 @@ export function facts(defect) {
     detail: defect.detail && detailText(defect.detail),
   };
   const place = {
+    station: defect.station,
     roll: h("a", { href: link(`/rolls/${defect.roll_id}`) }, rollName(defect.roll_id, defect.roll_name)),
     lot: defect.lot,
     order: defect.order,

@@ -6,7 +6,7 @@ import { t } from "../../lib/words.js";
 import { along, finding, size, stateTag } from "../defect/labels.js";
 import { thumbnail } from "./thumbnail.js";
 
-const roll = (defect) => rollName(defect.roll_id, defect.roll_name);
+const roll = (defect) => [defect.station, rollName(defect.roll_id, defect.roll_name)].filter(Boolean).join(" · ");
 const COLUMNS = {
   finding,
   state: stateTag,

@@ -5,7 +5,7 @@ import { field, reporting } from "../../lib/dialogs.js";
 import { h, put } from "../../lib/dom.js";
 import { rollName } from "../../lib/format.js";
 import { link } from "../../lib/route.js";
-import { session } from "../../lib/session.js";
+import { atPlant, session } from "../../lib/session.js";
 import { t, term } from "../../lib/words.js";
 import { periods, plantTime } from "./periods.js";
 
@@ -35,6 +35,7 @@ const given = (values) => Object.fromEntries(Object.entries(values).filter(([, v
 export function filterBar({ path, values, own, signal, load }) {
   const choices = {
     shift: named("shift", Object.keys(session.plant.shifts)),
+    ...(atPlant() && { station: session.plant.stations.map((name) => [name, name]) }),
     roll_id: [],
     final_class: [],
     review: named("review_state", STATES),
@@ -43,6 +44,9 @@ export function filterBar({ path, values, own, signal, load }) {
   const onclick = () => change(Object.fromEntries(Object.keys(part(false)).map((name) => [name, null])));
   const clear = h("button", { type: "button", onclick }, t("filter.clear"));
   const form = h("form.filter-fields", { role: "search", onsubmit: (event) => event.preventDefault() }, fields, clear);
+  const stations =
+    atPlant() &&
+    h("select", { name: "station", onchange: ({ target }) => (target.blur(), change({ station: target.value, roll_id: null })) });
   const choose = (name) => change({ since: null, until: null, ...periods()[name] });
   const ranges = Object.keys(periods()).map((name) =>
     h("button", { onclick: () => choose(name) }, t(`period.${name}`)),
@@ -65,14 +69,14 @@ export function filterBar({ path, values, own, signal, load }) {
       ...choices[name],
     ];
     put(
-      form.elements[name],
+      name === "station" ? stations : form.elements[name],
       options.map(([key, words]) => h("option", { value: key }, words)),
     ).value = value;
   }
 
   function showValues() {
     choices.final_class = named("class", session.plant.classes); // a review may have added one
-    for (const input of form.querySelectorAll("[name]")) {
+    for (const input of [...form.querySelectorAll("[name]"), stations].filter(Boolean)) {
       input.classList.toggle("set", input.name in values);
       if (input.name in choices) showChoices(input.name);
       else if (input !== document.activeElement)
@@ -84,7 +88,7 @@ export function filterBar({ path, values, own, signal, load }) {
     });
     // What has no field, such as a chart's lane or a mistyped name, still shows and can be taken away.
     const others = Object.entries(part(false))
-      .filter(([name]) => !Object.hasOwn(FIELDS, name))
+      .filter(([name]) => !Object.hasOwn(FIELDS, name) && !(stations && name === "station"))
       .map(([name, value]) => {
         const words = `${term("filter", name)}: ${name === "class" ? term("class", value) : value}`;
         return h(
@@ -116,17 +120,25 @@ export function filterBar({ path, values, own, signal, load }) {
   function change(changes) {
     if (signal.aborted) return;
     values = given({ ...values, ...changes });
+    if ("station" in changes) reporting(suggest)();
     if (link(path, values) !== location.hash) history.pushState(null, "", link(path, values));
     return refresh();
   }
 
   async function suggest() {
-    const lists = await Promise.all(["/rolls", "/recipes"].map((list) => get(list, { limit: OFFERED }, signal)));
+    const station = session.plant.stations?.includes(values.station) ? values.station : null;
+    const lists = await Promise.all([
+      get("/rolls", { limit: OFFERED, station }, signal),
+      atPlant() ? get("/stations", {}, signal) : get("/recipes", { limit: OFFERED }, signal),
+    ]);
     const [rolls, recipes] = lists.map(({ items }) => items);
-    choices.roll_id = rolls.map((roll) => [roll.id, rollName(roll.id, roll.name)]);
+    choices.roll_id = rolls.map((roll) => [
+      roll.id,
+      [!station && roll.station, rollName(roll.id, roll.name)].filter(Boolean).join(" · "),
+    ]);
     showChoices("roll_id");
     const names = {
-      recipe: recipes.map(({ name }) => name),
+      recipe: recipes.map((one) => (atPlant() ? one.recipe : one.name)),
       lot: rolls.map(({ lot }) => lot),
       order: rolls.map(({ order }) => order),
     };
@@ -150,7 +162,8 @@ export function filterBar({ path, values, own, signal, load }) {
     apply();
   });
   const zone = h("span.muted.grow.filter-zone", null, t("filter.zone", { zone: session.plant.time_zone }));
-  const quick = h(".row", null, h(".switch", null, ranges), chips, zone);
+  const where = stations && h("label.filter-station", null, h("span.muted", null, t("filter.station")), stations);
+  const quick = h(".row", null, where, h(".switch", null, ranges), chips, zone);
   values = given(values);
   reporting(suggest)();
   return { element: h("section.card.stack.filters", null, quick, form, problem, known), change, refresh };

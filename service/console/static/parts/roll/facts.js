@@ -22,7 +22,11 @@ export function coverageOf({ length_mm, uninspected_mm, length_known }) {
 
 export const stateTags = (roll) => [
   !roll.closed && h("span.tag.running", null, t("roll.open")),
-  roll.closed && !roll.hold && h("span.tag.muted", null, t(roll.report ? "roll.released" : "roll.finished")),
+  roll.closed && !roll.arrived && h("span.tag.warn", { title: t("plant.arriving_why") }, t("plant.arriving")),
+  roll.closed &&
+    roll.arrived &&
+    !roll.hold &&
+    h("span.tag.muted", null, t(roll.report ? "roll.released" : "roll.finished")),
   roll.hold && h("span.tag.warn", { title: roll.hold.reason }, t("roll.held")),
 ];
 

@@ -20,7 +20,11 @@ export const files = (id) => [
 export function reportsOf(reports, outdated) {
   if (!reports.length) return h(".muted", null, t("report.none"));
   const row = (report) => [
-    [t("report.numbered", report), report.superseded_by && h(".muted", null, t("report.superseded", report))],
+    [
+      t("report.numbered", report),
+      report.station_number && h(".muted", null, t("plant.report_at_station", report)),
+      report.superseded_by && h(".muted", null, t("report.superseded", report)),
+    ],
     outcomeTag(report.outcome, report.grade),
     [moment(report.released), h(".muted", null, report.released_by)],
     h(".row", null, pdfButtons(`/reports/${report.number}/pdf`, `report-${report.number}`)),

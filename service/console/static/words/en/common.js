@@ -12,7 +12,7 @@ export default {
   "session.signed_in": "Signed in as {who}",
   "session.wrong": "This token is wrong or revoked. Paste all of it, from wiresight_ on.",
   "session.token": "Token",
-  "session.needed": "This station needs a token.",
+  "session.needed": "Sign in with a token to see this page.",
   "session.needs_role": "Needs the role {role}",
   "role.viewer": "Viewer",
   "role.operator": "Operator",

@@ -12,7 +12,7 @@ export default {
   "session.signed_in": "当前用户：{who}",
   "session.wrong": "令牌有误或已被吊销。请从 wiresight_ 开始完整粘贴。",
   "session.token": "令牌",
-  "session.needed": "本工位需要令牌。",
+  "session.needed": "请使用令牌登录后查看此页面。",
   "session.needs_role": "需要{role}权限",
   "role.viewer": "查看者",
   "role.operator": "操作员",

@@ -1,0 +1,37 @@
+"""At the plant, a roll is graded by what its station has forwarded."""
+
+from sqlalchemy import Connection, RowMapping
+
+from service.grading.outfit import Outfit
+from service.grading.parts import parts_of
+from service.grading.wound import Wound
+from service.store import rolls, stations
+
+
+class NotArrived(Exception):
+    """The roll's station has yet to forward what this needs."""
+
+
+def outfit(connection: Connection, roll: RowMapping) -> Outfit:
+    if not (forwarded := stations.outfit(connection, roll["station_id"])):
+        raise refusal(roll)
+    found = Outfit.model_validate(forwarded)
+    found.plant.station = roll["station"]
+    return found
+
+
+def is_whole(connection: Connection, wound: Wound) -> bool:
+    """A roll's first metres are in the books of the one before, so that one counts too."""
+    station_id = wound.roll["station_id"]
+    if not (under_way := station_id and rolls.under_way(connection, station_id)):
+        return True
+    return under_way.isdisjoint(
+        part.roll_id for part in parts_of(connection, wound.roll, wound.to_cutter_mm)[1]
+    )
+
+
+def refusal(roll: RowMapping) -> NotArrived:
+    return NotArrived(
+        f"some records of roll {roll['id']} have yet to arrive from {roll['station']}; "
+        "see its backlog in the plant overview, and try again once that is gone"
+    )
