@@ -48,4 +48,8 @@ def lanes_from(stored: Sequence[dict[str, Any]] | None) -> tuple[Lane, ...] | No
     if not stored:
         return None
     known = ({name: lane[name] for name in _FIELDS if name in lane} for lane in stored)
-    return tuple(Lane(**lane | {"across_mm": tuple(lane["across_mm"])}) for lane in known)
+    return tuple(Lane(**{name: _frozen(value) for name, value in lane.items()}) for lane in known)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

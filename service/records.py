@@ -63,6 +63,7 @@ class Lane:
     camera: str
     across_mm: Span  # what it vouches for; where it saw nothing, what it should have seen
     reason: str | None = None  # why it is uninspected; None where it was inspected
+    view_mm: Span | None = None  # the camera's whole view, where it inspected
     mm_per_px: float | None = None
     warp_pitch_mm: float | None = None
     weft_pitch_mm: float | None = None

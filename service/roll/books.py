@@ -1,28 +1,30 @@
 """One roll's books: each frame's place, findings and coverage, gathered into entries for the recorder."""
 
+import dataclasses
 import math
-from collections import deque
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from models.calibration.optics import PLAIN, Optics
 from models.findings import Inspection, Pixels
 from models.recipe import Recipe
-from service.records import REWIND_MM, Entry, Reference, Setup, Span
+from service.records import REWIND_MM, Entry, Setup, Span
 from service.roll.bookmark import Bookmark
 from service.roll.coverage import Coverage
 from service.roll.matching import Track
 from service.roll.mount import Mount
 from service.roll.pace import Pace
+from service.roll.references import References
+from service.roll.regaining import Regaining
 from service.roll.tracking import Tracker
+from service.roll.wide import Look, Wide
 
 FORGET_EVERY_MM = 1_000.0
 BRIEF_S = 60.0  # through a longer gap, the last speed says too little to place frames by
-WAITING_REFERENCES = 8
 
 
 class Books:
-    """Call `move` for each frame, then `inspected` or `missed`."""
+    """Call `move` for each step, then `inspected` or `missed` for each camera's frame."""
 
     def __init__(
         self,
@@ -36,15 +38,22 @@ class Books:
         mounts: Sequence[Mount] = (),
         before: "Books | None" = None,
     ) -> None:
-        """`placed` says that the next step counts from the bookmark's position."""
+        """`placed` says that the next step counts from the bookmark's position.
+
+        `mounts` are of several cameras, and `before` is then the closed books of the last roll.
+        """
         self.roll_id = bookmark.roll_id
         self.approximate, self.replayed = bookmark.approximate, bookmark.replayed
         self.pace = Pace(bookmark.known, bookmark.mm_per_s)
         self.doubt: str | None = None  # the reason for a gap that is owed, should the roll end now
         self._mm_per_px, self._calibrated = recipe.mm_per_px, calibrated
-        self._coverage = Coverage(bookmark.end_mm, gap := bookmark.gap)
+        self._wide = wide = Wide(bookmark, recipe, model_version, mounts) if len(mounts) > 1 else None
+        if wide and before and before._wide:
+            wide.follow(before._wide, None if before.adrift else before._position_mm)
+        gap = bookmark.gap
+        self._coverage = wide.coverage if wide else Coverage(bookmark.end_mm, gap)
         self._stamp(recipe, model_version)
-        self._tracker = Tracker(recipe, model_version, optics)
+        self._tracker = wide.tracker if wide else Tracker(recipe, model_version, optics)
         if bookmark.end_mm is not None:
             self._tracker.recall(
                 bookmark.defects, bookmark.position_mm, gap.along_mm[0] if gap else bookmark.end_mm
@@ -54,8 +63,8 @@ class Books:
         self._lost_s = (gap.ended - gap.started).total_seconds() if gap else None  # None once placed
         self._forgotten_mm = bookmark.position_mm - REWIND_MM
         self._sent: tuple[float, bool] | None = bookmark.position_mm, bookmark.mm_per_s == 0
-        self._references: deque[Reference] = deque(maxlen=WAITING_REFERENCES)
-        self._referenced: set[int] = set()
+        self._references = References(len(mounts) or 1)
+        self._waiting: Regaining | None = None
         self.taken_up_mm = bookmark.position_mm  # before a restart's gap is reckoned in
         self.losses = 0  # how often track was lost
         self.unplaced: list[Span] = []  # the defects before the last gap, if they lie no known way back
@@ -68,7 +77,7 @@ class Books:
     @property
     def passed_mm(self) -> float:
         """Mesh before this has left every view."""
-        return self.position_mm
+        return self._wide.coverage.passed_mm(self.position_mm) if self._wide else self.position_mm
 
     @property
     def adrift(self) -> bool:
@@ -99,24 +108,30 @@ class Books:
 
     def use(self, recipe: Recipe, model_version: str, mounts: Sequence[Mount] = ()) -> None:
         self._mm_per_px = recipe.mm_per_px
-        self._tracker.use(recipe, model_version)
+        if isinstance(self._tracker, Tracker):
+            self._tracker.use(recipe, model_version)
+        elif self._wide:
+            self._wide.use(recipe, model_version, mounts)
         self._stamp(recipe, model_version)
 
     def lead_in(self, unseen_mm: float, reason: str, now: datetime) -> None:
         """Mesh between the last frame and this one. Where this is the roll's first, it lies before 0."""
-        if self._coverage.end_mm == -math.inf and unseen_mm > self._mm_per_px:
-            self._coverage.skip((-round(unseen_mm, 3), 0.0), reason, now)
+        coverage = self._coverage
+        if isinstance(coverage, Coverage) and coverage.end_mm == -math.inf and unseen_mm > self._mm_per_px:
+            coverage.skip((-round(unseen_mm, 3), 0.0), reason, now)
 
     def move(self, step_mm: float, now: datetime) -> None:
         if self._placed:
             self._position_mm += step_mm
             self.pace.step(step_mm, now)
         self._placed, self.pace.known = True, now
+        if self._wide and not self.adrift:
+            self._wide.move(step_mm, self.position_mm, now)
         if self._position_mm - REWIND_MM > self._forgotten_mm + FORGET_EVERY_MM:
             self._forgotten_mm = self._position_mm - REWIND_MM
             self._coverage.forget(self._forgotten_mm)
             self._tracker.forget(self._forgotten_mm)
-            self._referenced = {metre for metre in self._referenced if metre + 1 > self._forgotten_mm / 1000}
+            self._references.forget(self._forgotten_mm)
 
     def lose_track(self, reason: str, now: datetime) -> None:
         """Mesh may be passing uncounted. Call it for as long as that lasts."""
@@ -141,17 +156,28 @@ class Books:
         lane: int = 0,
         shift_mm: float = 0.0,
     ) -> None:
-        """`passed_over` is the reason for any mesh between the roll so far and this frame."""
-        self._regain(inspection, pixels)
+        """`passed_over` is the reason for any mesh between the lane so far and this frame.
+
+        `shift_mm` is how far the mesh stood from the position when one of several cameras took it.
+        """
+        if self._wide:
+            view_mm, picture = len(pixels) * self._wide.mounts[lane].mm_per_px, (inspection, pixels)
+            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, None, picture))
+            return
+        assert isinstance(self._tracker, Tracker)
+        assert isinstance(self._coverage, Coverage)
+        if self.adrift:
+            near = self.position_mm < self._coverage.end_mm
+            self._regain(
+                self._tracker.locate(inspection, pixels, self.position_mm, self._brief) if near else None
+            )
         span = self._approach(len(pixels) * self._mm_per_px, passed_over, now)
         left_px, right_px = inspection.seen_px
         self._tracker.observe(inspection, pixels, self.position_mm, self.approximate, now)
         across_mm = left_px * self._mm_per_px, right_px * self._mm_per_px
         self._coverage.inspect(span, across_mm, inspection.mesh, now)
-        metre = math.floor(self.position_mm / 1000)
-        if inspection.verdict == "pass" and metre not in self._referenced:
-            self._referenced.add(metre)
-            self._references.append(Reference(metre, self.position_mm, now, pixels.copy()))
+        if inspection.verdict == "pass":
+            self._references.offer(self.position_mm, pixels, now, 0, None)
 
     def missed(
         self,
@@ -162,24 +188,48 @@ class Books:
         lane: int = 0,
         shift_mm: float = 0.0,
     ) -> None:
-        self._regain(None, None)
+        if not isinstance(self._coverage, Coverage):
+            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, reason))
+            return
+        if self.adrift:
+            self._regain(None)
         self._coverage.skip(self._approach(view_mm, passed_over, now), reason, now)
 
+    def beyond(
+        self, view_mm: float, passed_over: str, now: datetime, lane: int, shift_mm: float = 0.0
+    ) -> None:
+        """One of several cameras shows what lies past the roll's edge: it neither vouches nor is missed."""
+        self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now))
+
     def lane_down(self, lane: int, reason: str, now: datetime) -> None:
-        """One of several cameras gives no frames, while the position is still counted."""
+        """One of several cameras gives no frames until its next one, while the position is counted."""
+        assert self._wide
+        self._wide.lane_down(lane, reason)
 
     def close(self) -> None:
         """The next entry goes out even if nothing has changed: its time is where a restart's gap begins."""
+        self._stop_waiting()
         if self.doubt:
             self.slip(self.doubt, None, datetime.now(UTC))
-        self._tracker.let_go()
+        if not self._wide:
+            self._tracker.let_go()
+        elif not self.adrift:
+            self._wide.close(self.position_mm, datetime.now(UTC))
+        else:
+            self._wide.tracker.rest_all()
         self._sent = None
 
     def take_entry(self) -> Entry | None:
         """Everything that changed since the last call, findings and coverage together."""
+        if self._waiting and self._waiting.overdue:
+            self._stop_waiting()
+        elif self._waiting:
+            self._waiting.overdue = True
+        if self._wide:
+            self._wide.tracker.release(self.passed_mm)
         defects = self._tracker.take_changes()
         stretches, removed = self._coverage.take_changes()
-        references, standing = tuple(self._references), self.pace.mm_per_s == 0
+        references, standing = self._references.take(), self.pace.mm_per_s == 0
         still = (
             self._sent
             and abs(self.position_mm - self._sent[0]) < self._mm_per_px
@@ -188,41 +238,65 @@ class Books:
         if still and not (defects or stretches or removed or references):
             return None
         self._sent = self.position_mm, standing
-        self._references.clear()
         changes = defects, stretches, removed, self.replayed, self.pace.mm_per_s, references
         return Entry(self.roll_id, self.position_mm, self.approximate, *changes)
+
+    @property
+    def _brief(self) -> bool:
+        return (self._lost_s or 0.0) <= BRIEF_S
 
     def _stamp(self, recipe: Recipe, model_version: str) -> None:
         versions = recipe.version, model_version
         self._coverage.setup = Setup(recipe.name, *versions, recipe.mm_per_px, self._calibrated)
 
     def _lose(self, reason: str, blind_s: float, travel_mm: float, since: datetime, now: datetime) -> None:
+        self._stop_waiting()
+        if self._wide:
+            self._wide.lose_track()
         self._position_mm += travel_mm
         self._lost_s = (self._lost_s or 0.0) + blind_s
         self._coverage.lose_track(self._position_mm, reason, min(since, now), now)
         self.approximate, self._placed = True, False
         self.losses += 1
 
-    def _regain(self, inspection: Inspection | None, pixels: Pixels | None) -> None:
+    def _regain(self, shift_mm: float | None, first_mm: float | None = None) -> float:
         """Places the first frame after a gap, so that a defect that stayed in view keeps its one record.
 
-        A defect that is known again gives the place. Failing that, the estimate stands after a brief gap;
-        after a long one, and in a replay, the frame lies past all that the roll holds.
+        A defect that is known again gives the place, by `shift_mm`. Failing that, the estimate stands after a
+        brief gap; after a long one, and in a replay, the frame lies past all that the roll holds.
+        `first_mm` is the position of that frame, if it has waited. Returns how far the position has moved.
         """
-        if self._lost_s is None:
-            return
-        brief, self._lost_s = self._lost_s <= BRIEF_S, None
-        end_mm, shift_mm = self._coverage.end_gap(), None
-        if inspection and pixels is not None and self.position_mm < end_mm:
-            shift_mm = self._tracker.locate(inspection, pixels, self.position_mm, brief)
+        brief, self._lost_s = self._brief, None
+        end_mm = self._coverage.end_gap() - (self._wide.last_mm if self._wide else 0.0)
+        first_mm = self._position_mm if first_mm is None else first_mm
+        place_mm = min(first_mm + (shift_mm or 0.0), end_mm)
         if self.replayed or (shift_mm is None and not brief):
-            self._position_mm = end_mm
-            self.unplaced = self.defects_between(end_mm - REWIND_MM, math.inf)
+            place_mm, self.unplaced = end_mm, self.defects_between(end_mm - REWIND_MM, math.inf)
             self._tracker.let_go()
-        else:
-            self._position_mm = min(self._position_mm + (shift_mm or 0.0), end_mm)
+        self._position_mm = place_mm + (self._position_mm - first_mm)
+        return place_mm - first_mm
+
+    def _look(self, look: Look) -> None:
+        assert self._wide
+        if self.adrift:
+            self._waiting = self._waiting or Regaining(self._wide)
+            if self._waiting.add(look, self._brief):
+                self._stop_waiting()
+            return
+        self._wide.book(look, self.approximate)
+        if look.picture and look.picture[0].verdict == "pass":
+            camera = self._wide.mounts[look.lane].name
+            self._references.offer(self._wide.top_mm(look), look.picture[1], look.now, look.lane, camera)
+
+    def _stop_waiting(self) -> None:
+        if waiting := self._waiting:
+            self._waiting = None
+            moved_mm = self._regain(waiting.shift_mm, max(look.position_mm for look in waiting.looks))
+            for look in waiting.looks:
+                self._look(dataclasses.replace(look, position_mm=look.position_mm + moved_mm))
 
     def _approach(self, view_mm: float, passed_over: str, now: datetime) -> Span:
+        assert isinstance(self._coverage, Coverage)
         start_mm, end_mm = self.position_mm, round(self._position_mm + view_mm, 3)
         if 0 < start_mm - self._coverage.end_mm < self._mm_per_px:  # rounding in the settings, not a gap
             start_mm = self._coverage.end_mm

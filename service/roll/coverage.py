@@ -13,7 +13,7 @@ from service.records import Setup, Span, Stretch
 STRETCH_MM = 100.0  # inspected stretches end at multiples of this, and carry their own measurements
 WIDTH_CHANGE_MM = 5.0  # a seen width that changes by more starts a new stretch
 MIN_GAP_MM = 1.0  # booked for a gap of unknown length whose estimate is nothing
-_MEANS = [field.name for field in dataclasses.fields(MeshMeasurement) if field.name.endswith(("_mm", "_deg"))]
+MEANS = [field.name for field in dataclasses.fields(MeshMeasurement) if field.name.endswith(("_mm", "_deg"))]
 
 
 @dataclass(slots=True)
@@ -37,7 +37,7 @@ class _Piece:
             return
         self.measured += 1
         mean, share = self.mesh or mesh, 1 / self.measured
-        means = {name: getattr(mean, name) * (1 - share) + getattr(mesh, name) * share for name in _MEANS}
+        means = {name: getattr(mean, name) * (1 - share) + getattr(mesh, name) * share for name in MEANS}
         self.mesh = dataclasses.replace(mesh, **means)
 
     def stretch(self) -> Stretch:
@@ -88,6 +88,12 @@ class Coverage:
         return self._pieces[-1].end_mm if self._pieces else self._final_mm
 
     @property
+    def start_mm(self) -> float:
+        if self._pieces:
+            return self._pieces[0].start_mm
+        return math.inf if self._final_mm == -math.inf else self._final_mm
+
+    @property
     def gap(self) -> Stretch | None:
         """The gap of unknown length that ends the roll, until `end_gap`."""
         return self._gap.stretch() if self._gap else None
@@ -95,6 +101,9 @@ class Coverage:
     def unseen_from(self, span: Span) -> float | None:
         """Where the first uninspected mesh in `span` begins."""
         return next((max(piece.start_mm, span[0]) for piece in self._over(span) if piece.reason), None)
+
+    def over(self, span: Span) -> list[Stretch]:
+        return [piece.stretch() for piece in self._over(span)]
 
     def skip(self, span: Span, reason: str, now: datetime) -> None:
         """Books as uninspected whatever the roll lacks to reach over `span`."""
@@ -164,6 +173,9 @@ class Coverage:
         removed = tuple(self._removed)
         self._changed, self._removed = {}, []
         return stretches, removed
+
+    def drop_changes(self) -> None:
+        self._changed, self._removed = {}, []
 
     def _over(self, span: Span) -> list[_Piece]:
         first = bisect_right(self._pieces, span[0], key=lambda piece: piece.end_mm)

@@ -25,6 +25,7 @@ class Track:
     versions: tuple[str, str, str] = ("", "", "")  # the recipe's name and version, and the nets', for `best`
     evidence: Evidence | None = None  # until it is sent
     sent: bool = False
+    camera: str | None = None  # whose picture it shows, where there are several
     merged_into: "Track | None" = None
     id: str = field(default_factory=lambda: uuid4().hex)
 

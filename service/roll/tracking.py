@@ -11,6 +11,8 @@ from models.recipe import Recipe
 from service.records import DefectRecord, Span
 from service.roll import landmarks
 from service.roll.matching import Rules, Track
+from service.roll.mount import Mount
+from service.roll.sending import records
 from service.roll.views import Area, View, context_px, cut_evidence
 
 CELL_MM = 32.0  # tracks are filed by place, so that a frame meets only those near it
@@ -19,27 +21,51 @@ PLAIN_PITCH_PX = 4  # stands in for the pitch where the material is no lattice
 
 
 class Tracker:
-    def __init__(self, recipe: Recipe, model_version: str, optics: Optics) -> None:
+    """One camera's."""
+
+    def __init__(
+        self, recipe: Recipe, model_version: str, optics: Optics, mount: Mount | None = None
+    ) -> None:
         self._optics = optics
-        self.use(recipe, model_version)
+        self.use(recipe, model_version, mount)
         self._rows: dict[int, dict[int, dict[Track, None]]] = {}  # dicts are sets that keep their order
         self._last_frame: Area | None = None
         self._in_view: dict[Track, None] = {}
         self._changed: dict[Track, None] = {}
         self.unsent_bytes = 0
 
-    def use(self, recipe: Recipe, model_version: str) -> None:
+    def use(self, recipe: Recipe, model_version: str, mount: Mount | None = None) -> None:
         self._versions = recipe.name, recipe.version, model_version
-        self._mm_per_px = recipe.mm_per_px
+        self._left_mm, self._mm_per_px = (
+            (mount.across_mm, mount.mm_per_px) if mount else (0.0, recipe.mm_per_px)
+        )
         self._pitch_mm = recipe.mesh.weft_pitch_mm if recipe.mesh else PLAIN_PITCH_PX * recipe.mm_per_px
-        self._context_px = context_px(recipe)
+        self._context_px = context_px(recipe) * (recipe.mm_per_px / self._mm_per_px)
 
     @property
     def in_view(self) -> list[Track]:
         return list(self._in_view)
 
+    @property
+    def border_mm(self) -> float:
+        return BORDER_PITCHES * self._pitch_mm
+
+    @property
+    def held(self) -> set[Track]:
+        """Every track that a later frame may meet."""
+        filed = (track for row in self._rows.values() for cell in row.values() for track in cell)
+        return {track.survivor for track in (*filed, *self._in_view)}
+
     def between(self, start_mm: float, end_mm: float) -> list[Span]:
         """Along the roll, each defect that reaches into this length."""
+        return [(track.area.start, track.area.end) for track in self.tracks_between(start_mm, end_mm)]
+
+    def near(self, area: Area) -> list[Track]:
+        rows, columns = _cells(area)
+        filed = (track for row in rows for at in columns for track in self._rows.get(row, {}).get(at, ()))
+        return list(dict.fromkeys(track.survivor for track in filed))
+
+    def tracks_between(self, start_mm: float, end_mm: float) -> list[Track]:
         first, last = start_mm // CELL_MM, end_mm / CELL_MM
         few = last - first < len(self._rows)
         rows = (
@@ -48,8 +74,7 @@ class Tracker:
         tracks = {
             track.survivor for row in rows for cell in self._rows.get(row, {}).values() for track in cell
         }
-        areas = [track.area for track in tracks]
-        return [(area.start, area.end) for area in areas if area.start < end_mm and area.end > start_mm]
+        return [track for track in tracks if track.area.start < end_mm and track.area.end > start_mm]
 
     def locate(self, inspection: Inspection, pixels: Pixels, top_mm: float, brief: bool) -> float | None:
         """After a gap: how far from `top_mm` this frame lies, if it shows a defect that the last one did."""
@@ -93,9 +118,10 @@ class Tracker:
         self._changed.update((track, None) for track in self._in_view if track not in seen)  # for last_seen
         self._last_frame, self._in_view = frame, {track.survivor: None for track in seen}
 
-    def recall(self, defects: Sequence[DefectRecord], top_mm: float, end_mm: float) -> None:
+    def recall(self, defects: Sequence[DefectRecord], top_mm: float, end_mm: float) -> list[Track]:
         """Takes up stored defects, on a roll whose last frame lay at `top_mm`, seen up to `end_mm`."""
         self._last_frame = Area(0.0, top_mm, math.inf, end_mm)
+        tracks = []
         for defect in defects:
             (left, right), (start, end) = defect.across_mm, defect.along_mm
             area, cut = Area(left, start, right, end), end_mm - end <= BORDER_PITCHES * self._pitch_mm
@@ -110,6 +136,13 @@ class Tracker:
             self._file(track, area)
             if cut:
                 self._in_view[track] = None
+            tracks.append(track)
+        return tracks
+
+    def adopt(self, tracks: Sequence[Track]) -> None:
+        for track in tracks:
+            self._file(track, track.area)
+            self._changed[track] = None
 
     def let_go(self) -> None:
         """Later frames cannot be placed against earlier ones, or there will be none."""
@@ -121,14 +154,17 @@ class Tracker:
             del self._rows[row]
 
     def take_changes(self) -> tuple[DefectRecord, ...]:
-        """New and changed records, each merged one after the one that it went into."""
-        tracks = [track for track in self._changed if track.sent or not track.merged_into]
-        self._changed, self.unsent_bytes = {}, 0
-        return tuple(map(self._send, sorted(tracks, key=lambda track: track.merged_into is not None)))
+        return records(self.take_tracks())
+
+    def take_tracks(self) -> list[Track]:
+        """Those that are new or have changed."""
+        tracks, self._changed, self.unsent_bytes = list(self._changed), {}, 0
+        return tracks
 
     def _place(self, inspection: Inspection, pixels: Pixels, top_mm: float) -> tuple[Area, list[View]]:
         rows, columns = pixels.shape
-        frame = Area(0.0, top_mm, columns * self._mm_per_px, top_mm + rows * self._mm_per_px)
+        right_mm, end_mm = self._left_mm + columns * self._mm_per_px, top_mm + rows * self._mm_per_px
+        frame = Area(self._left_mm, top_mm, right_mm, end_mm)
         settings = (
             self._mm_per_px,
             BORDER_PITCHES * self._pitch_mm,
@@ -137,8 +173,7 @@ class Tracker:
         return frame, [View.place(finding, frame, *settings, self._optics) for finding in inspection.findings]
 
     def _near(self, view: View, rules: Rules) -> list[Track]:
-        rows, columns = _cells(view.area.grown(2 * rules.border_mm))
-        filed = [track for row in rows for at in columns for track in self._rows.get(row, {}).get(at, ())]
+        filed = self.near(view.area.grown(2 * rules.border_mm))
         if rules.unseen_mm and not view.clarity:
             filed += self._in_view
         return list(dict.fromkeys(track.survivor for track in filed))
@@ -176,29 +211,6 @@ class Tracker:
         gone.merged_into = kept
         self._changed.update({kept: None, gone: None})
         return kept
-
-    def _send(self, track: Track) -> DefectRecord:
-        finding, area = track.best.finding, track.area
-        evidence, track.evidence, track.sent = track.evidence, None, True
-        return DefectRecord(
-            id=track.id,
-            label=finding.label,
-            confidence=finding.confidence,
-            along_mm=(area.start, area.end),
-            across_mm=(area.left, area.right),
-            first_seen=track.first_seen,
-            last_seen=track.last_seen,
-            gauge_label=finding.gauge_label,
-            net_label=finding.net_label,
-            needs_review=finding.needs_review,
-            detail=finding.detail,
-            approximate=track.approximate,
-            recipe=track.versions[0],
-            recipe_version=track.versions[1],
-            model_version=track.versions[2],
-            evidence=evidence,
-            merged_into=track.survivor.id if track.merged_into else None,
-        )
 
 
 def _pair(views: list[View], nearby: list[list[Track]], rules: Rules) -> dict[int, Track]:

@@ -89,7 +89,8 @@ class View:
         if finding.label in WARP_CLASSES:  # an upright box round a slanted lane is wider than the lane
             spare_mm = min(abs(slope) * (bottom - top), 0.8 * (right - left)) / 2
             left, right = left + spare_mm, right - spare_mm
-        drift_mm = min(max(slope * (top + bottom - frame.length) / 2, -left), frame.right - right)
+        drift_mm = min(max(slope * (top + bottom - frame.length) / 2, -left), frame.width - right)
+        left, right = frame.left + left, frame.left + right
         clear_mm = min(top, frame.length - bottom)
         return cls(
             finding,
