@@ -14,7 +14,7 @@ services:
   wiresight:
     <<: *confined
     image: wiresight:cpu
-    build:
+    build: &build
       context: ..
       dockerfile: deploy/Dockerfile
       target: cpu
@@ -28,6 +28,50 @@ services:
       - ${BACKUP_DIR:-/var/backups/wiresight}:/var/backups/wiresight  # else a backup has no way out or in
       - data:/var/lib/wiresight
       - cache:/var/cache/wiresight
+
+  serve:
+    <<: *confined
+    profiles: [plant]
+    image: wiresight:cpu
+    build: *build
+    init: true
+    command: [serve, --config, /etc/wiresight/plant.toml]
+    depends_on:
+      postgres: {condition: service_healthy}
+    environment:
+      HEALTH_URL: ${PLANT_HEALTH_URL:-http://127.0.0.1:8080/healthz}
+      HOME: /tmp
+      WIRESIGHT_DATABASE_PASSWORD: ${WIRESIGHT_DATABASE_PASSWORD:-}
+    volumes:
+      - ${PLANT_DIR:-/etc/wiresight}:/etc/wiresight:ro
+
+  postgres:
+    <<: *confined
+    profiles: [plant]
+    image: postgres:17-bookworm  # no digest: add that of the one you pull
+    user: postgres
+    tmpfs: [/tmp, "/var/run/postgresql:mode=1777"]
+    shm_size: 512m
+    stop_grace_period: 2m
+    # The image wants a password for the superuser, whom pg_hba.conf lets in only from inside the container.
+    entrypoint:
+      - sh
+      - -c
+      - >-
+        : "$${WIRESIGHT_DATABASE_PASSWORD:?set WIRESIGHT_DATABASE_PASSWORD}";
+        POSTGRES_PASSWORD=$$(head -c 24 /dev/urandom | base64) exec docker-entrypoint.sh postgres
+        -c config_file=/etc/postgresql/postgresql.conf -c hba_file=/etc/postgresql/pg_hba.conf
+    environment:
+      POSTGRES_INITDB_ARGS: --data-checksums
+      WIRESIGHT_DATABASE_PASSWORD: ${WIRESIGHT_DATABASE_PASSWORD:-}
+    healthcheck:  # over TCP, which is closed while the first start sets the database up
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=wiresight, --dbname=wiresight]
+      interval: 5s
+      start_period: 10m
+    volumes:
+      - ./postgres:/etc/postgresql:ro
+      - ./postgres/setup.sql:/docker-entrypoint-initdb.d/setup.sql:ro
+      - postgres:/var/lib/postgresql/data
 
   prometheus:
     <<: *confined
@@ -68,5 +112,6 @@ services:
 volumes:
   data:
   cache:
+  postgres:
   prometheus:
   grafana:

@@ -21,7 +21,7 @@ from service.store.postgres.store import PlantStore
 from tests import needs
 from tests.broker import until
 
-OWNER = "wiresight"  # owns the databases, and is no superuser
+OWNER = "plant"  # owns the databases, and is no superuser
 SETTINGS = {
     "listen_addresses": "127.0.0.1",
     "unix_socket_directories": "",

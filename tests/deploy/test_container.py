@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from service.launch import launch
+from service.plant.config import load_central
 from tests import needs
 from tests.service.running import SIMULATOR, station
 
@@ -22,9 +23,17 @@ DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text()
 def compose(*files):
     needs.debian("docker-compose")
     command = ["docker-compose", *(f"--file={ROOT / 'deploy' / name}" for name in files)]
-    environment = os.environ | {"GRAFANA_PASSWORD": ""}
-    text = subprocess.check_output([*command, "--profile=monitoring", "config"], env=environment)
+    environment = os.environ | {"GRAFANA_PASSWORD": "", "WIRESIGHT_DATABASE_PASSWORD": ""}
+    text = subprocess.check_output(
+        [*command, "--profile=monitoring", "--profile=plant", "config"], env=environment
+    )
     return yaml.safe_load(text)["services"]
+
+
+def refusal(service):
+    entrypoint = [word.replace("$$", "$") for word in service["entrypoint"]]
+    environment = os.environ | service["environment"]
+    return subprocess.run(entrypoint, env=environment, capture_output=True, text=True).stderr
 
 
 @pytest.mark.parametrize(("target", "overlay"), [("cpu", ()), ("gpu", ("compose.gpu.yaml",))])
@@ -38,9 +47,12 @@ def test_compose_is_valid_pinned_and_exposes_nothing(target, overlay):
     assert all("@sha256:" in one["image"] and one["profiles"] for one in (prometheus, grafana))
     assert "--web.listen-address=127.0.0.1:9090" in prometheus["command"]
     assert grafana["environment"]["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
-    entrypoint = [word.replace("$$", "$") for word in grafana["entrypoint"]]
-    environment = os.environ | grafana["environment"]
-    assert b"set GRAFANA_PASSWORD" in subprocess.run(entrypoint, env=environment, capture_output=True).stderr
+    assert "set GRAFANA_PASSWORD" in refusal(grafana)
+    serve, postgres = services["serve"], services["postgres"]
+    assert serve["profiles"] == postgres["profiles"] == ["plant"]
+    assert "set WIRESIGHT_DATABASE_PASSWORD" in refusal(postgres)
+    api = load_central(ROOT / "deploy/plant.toml").api
+    assert serve["environment"]["HEALTH_URL"] == f"http://{api.host}:{api.port}/healthz"
 
 
 def test_the_build_is_given_what_the_wheel_needs():

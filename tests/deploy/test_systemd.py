@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from acquisition.simulator import Defect, Roll
 from service import launch
 from service.doctor.network import WANTED_BYTES
@@ -30,9 +32,10 @@ def calls_in(group):
     return {call for name in names for call in (calls_in(name) if name[0] == "@" else [name])}
 
 
-def test_the_unit_is_valid_and_confined(tmp_path):
-    unit = tmp_path / "wiresight.service"
-    unit.write_text(UNIT.replace("/opt/wiresight", sys.prefix))
+@pytest.mark.parametrize("name", ["wiresight.service", "wiresight-serve.service"])
+def test_the_unit_is_valid_and_confined(tmp_path, name):
+    unit = tmp_path / name
+    unit.write_text((DEPLOY / name).read_text().replace("/opt/wiresight", sys.prefix))
     verified = analyze("verify", unit)
     assert (verified.returncode, "wiresight" in verified.stderr) == (0, False), verified.stderr
     assert analyze("security", "--offline=true", "--threshold=20", unit).returncode == 0

@@ -9,7 +9,7 @@ from service.settings.database import DatabaseSettings
 from service.store import AnyStore, audit, locks, schema
 from service.store.changes import Changes
 from service.store.picture_files import StoredPictures
-from service.store.postgres import PostgresDatabase
+from service.store.postgres import PostgresDatabase, rights
 
 log = logging.getLogger(__name__)
 
@@ -34,17 +34,18 @@ class PlantStore(AnyStore):
             self._revision(connection)
 
     def _prepare(self) -> None:
-        head = schema.revisions()[-1]
         with self.database.read() as connection:
-            if self._revision(connection) == head:
+            if self._revision(connection) == schema.revisions()[-1] and not rights.missing(connection):
                 return
-        with (
-            closing(PostgresDatabase(self.database.settings, statement_s=0)) as patient,
-            patient.write() as connection,
-        ):
+        patient = PostgresDatabase(self.database.settings, statement_s=0)
+        with closing(patient), patient.write() as connection:
             locks.schema(connection)
-            if (found := self._revision(connection)) == head:
-                return
+            self._migrate(connection)
+            rights.grant(connection)
+
+    def _migrate(self, connection: Connection) -> None:
+        found, head = self._revision(connection), schema.revisions()[-1]
+        if found != head:
             log.info("%s: migrating from schema %s to %s", self.database.name, found or "none", head)
             schema.migrate(connection)
             if found:
