@@ -50,7 +50,8 @@ class Tls:
     def _load(self, certificate_pem: bytes, key_pem: bytes) -> tuple[ssl.SSLContext, x509.Certificate]:
         leaf = _leaf(certificate_pem, f"api.tls_certificate {self._certificate}")
         _check_key(key_pem, f"api.tls_key {self._key}", leaf)
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)  # TLS 1.2 or later
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.minimum_version = ssl.TLSVersion.TLSv1_2  # Debian's Python leaves it to the system
         try:
             context.load_cert_chain(self._certificate, self._key, password="")  # with none, OpenSSL prompts
         except OSError as error:
