@@ -1,17 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt
+PIP := $(BIN)/pip install --quiet --constraint deploy/constraints.txt $(INSTALL_OPTIONS)
+# Near the lowest priority, or the workers would starve whatever lowers its own.
+PYTEST := nice -n 18 $(BIN)/pytest -m "not gpu"
 
-.PHONY: demo test test-gpu lint pins
+# The tests start the service a hundred times.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-models test-service test-gpu lint pins
 
 demo: .venv/.service
 	$(BIN)/wiresight demo
 
-# The tests start the service a hundred times, also where Python is told to keep no bytecode.
-# They start near the lowest priority, or four workers would starve whatever lowers its own.
-test: lint
-	$(BIN)/python -m compileall -q acquisition models service tests
-	nice -n 18 $(BIN)/pytest -m "not gpu" --numprocesses 4 --dist worksteal
+# Side by side: one job computes while the other mostly waits, and only one process loads torch.
+test: .venv/.dev
+	$(MAKE) --no-print-directory --jobs 2 --output-sync test-models test-service
+
+test-models: lint
+	$(PYTEST) tests/models
+
+# Collecting once compiles what each worker would otherwise compile for itself.
+test-service: .venv/.dev
+	-$(PYTEST) --ignore tests/models --collect-only >/dev/null
+	$(PYTEST) --ignore tests/models --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
 test-gpu: .venv/.dev
 	$(PIP) --editable ".[cuda]"
@@ -20,7 +31,7 @@ test-gpu: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	nice -n 18 $(BIN)/mypy
 	$(BIN)/lint-imports
 
 # Records the versions that are installed now.
