@@ -14,7 +14,7 @@ import os
 import pickle
 import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.reduction import DupFd
 from typing import Any
@@ -72,6 +72,11 @@ class FrameRing:
         return int(self._control["offered"])
 
     @property
+    def ended(self) -> bool:
+        """No more frames will be put, though some may still wait."""
+        return bool(self._control["ended"])
+
+    @property
     def untouched(self) -> bool:
         """No frame has been put or begun since the last one that was read, so its pixels still stand."""
         return bool(self._control["begun"] == self._control["taken"])
@@ -99,7 +104,7 @@ class FrameRing:
     def wait_for_room(self, frame: Frame, timeout_s: float) -> bool:
         """For a replay, which may wait: once this returns True, `put` will take the frame."""
         _, size = _measure(frame)
-        return _wait(self._room_bell, lambda: self._find_room(size) is not None, timeout_s)
+        return _wait([self._room_bell], lambda: self._find_room(size) is not None, timeout_s)
 
     def rewind(self, offered: int) -> None:
         """Empties it, for a replay that goes on from this index. Neither end may be in use."""
@@ -114,17 +119,25 @@ class FrameRing:
 
     def read(self, timeout_s: float) -> Frame | None:
         """The oldest frame, in place and read-only. Its pixels are valid until the next call."""
-        control = self._control
-        control["released"] = control["taken"]
-        os.eventfd_write(self._room_bell, 1)
-        if not _wait(
-            self._frame_bell, lambda: control["ended"] or control["written"] > control["taken"], timeout_s
-        ):
+        self.release()
+        if not wait_for_any([self], timeout_s):
             return None
-        if control["written"] == control["taken"]:
+        if (frame := self.peek()) is None:
             raise EOFError
+        self._control["taken"] += 1
+        return frame
+
+    def release(self) -> None:
+        """Gives back the memory of the frame that was read last."""
+        self._control["released"] = self._control["taken"]
+        os.eventfd_write(self._room_bell, 1)
+
+    def peek(self) -> Frame | None:
+        """The frame that `read` will give next, if it is there."""
+        control = self._control
+        if control["written"] == control["taken"]:
+            return None
         start, stop = control["extents"][control["taken"] % MAX_FRAMES]
-        control["taken"] += 1
         record = self._data[start:stop]
         record.flags.writeable = False
         label: tuple[Frame, tuple[int, ...] | None] = pickle.loads(
@@ -153,6 +166,12 @@ class FrameRing:
         return start if start + size <= self._capacity_bytes else None
 
 
+def wait_for_any(rings: Sequence[FrameRing], timeout_s: float) -> bool:
+    """Until one of them has a frame or has ended. For their reader."""
+    bells = [ring._frame_bell for ring in rings]
+    return _wait(bells, lambda: any(ring.waiting or ring.ended for ring in rings), timeout_s)
+
+
 def _measure(frame: Frame) -> tuple[bytes, int]:
     """A record is the label's length, the pixels from `_ALIGNMENT` on, and at its very end the label."""
     shape, pixel_bytes = (None, 0) if frame.pixels is None else (frame.pixels.shape, frame.pixels.size)
@@ -168,13 +187,13 @@ def _pixels(record: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return record[_ALIGNMENT : _ALIGNMENT + shape[0] * shape[1]].reshape(shape)
 
 
-def _wait(bell: int, ready: Callable[[], bool], timeout_s: float) -> bool:
+def _wait(bells: list[int], ready: Callable[[], bool], timeout_s: float) -> bool:
     deadline_s = time.monotonic() + timeout_s
     while not ready():
         left_s = deadline_s - time.monotonic()
         if left_s <= 0:
             return False
-        select.select([bell], [], [], left_s)
-        with suppress(BlockingIOError):
-            os.eventfd_read(bell)
+        for bell in select.select(bells, [], [], left_s)[0]:
+            with suppress(BlockingIOError):
+                os.eventfd_read(bell)
     return True

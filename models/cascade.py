@@ -1,5 +1,6 @@
 """One frame to a verdict: the gauge proposes regions, one net names them and another outlines them."""
 
+import copy
 import time
 from dataclasses import replace
 
@@ -52,6 +53,13 @@ class Cascade:
         self._runtime = Runtime(bundles, provider)
         self.provider, self.warnings = self._runtime.provider, self._runtime.warnings
         self.model_version = "+".join(bundle.version for bundle in bundles)
+
+    def seen_through(self, recipe: Recipe, optics: Optics) -> "Cascade":
+        """For another camera, on the same nets and thread. Its `recipe` may differ in scale and limits."""
+        other = copy.copy(self)
+        other.recipe, other.optics = recipe, optics
+        _ = optics.flat_field
+        return other
 
     def inspect(self, pixels: Pixels) -> Inspection:
         started = time.perf_counter()

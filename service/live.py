@@ -33,7 +33,7 @@ class Frames(BaseModel):
     lost: int = Field(default=0, description="Frames that never came, came unusable or found no room")
     failed: int = Field(default=0, description="Inspected frames with findings")
     uninspectable: int = Field(default=0, description="Inspected frames that were dark, blurred or the like")
-    over_budget: int = Field(default=0, description="Inspected frames that took over 27.5 ms")
+    over_budget: int = Field(default=0, description="Inspected frames that took over budget_ms")
     queued: int = Field(default=0, description="Frames that wait for inspection now")
 
 
@@ -66,6 +66,19 @@ class MqttStatus(BaseModel):
     waiting: int = Field(description="Messages in the outbox that the broker has yet to acknowledge")
     sent: int = Field(description="Those that it has acknowledged since the service started")
     error: str | None = Field(description="Why messages do not get through, while they do not")
+
+
+class ForwardStatus(BaseModel):
+    database: str
+    name: str = Field(description="The station's, at the plant")
+    connected: bool
+    waiting: int = Field(
+        description="Records that the plant has yet to get; an estimate while history is sent"
+    )
+    behind_s: float = Field(description="Since the plant last had every record, or the service started")
+    sent: int = Field(description="Records that it has confirmed since the service started")
+    refused: int = Field(description="Records that it refuses; they are tried again")
+    error: str | None = Field(description="Why records do not get through, while they do not")
 
 
 class Restarts(BaseModel):
@@ -118,6 +131,19 @@ class Plc(BaseModel):
     marks_missed: int
 
 
+class CameraStatus(BaseModel):
+    name: str
+    state: State | Literal["outside"] = Field(description="outside: it looks past the roll's edge, no fault")
+    reason: str | None = None
+    reason_code: str | None = None
+    verdict: Verdict | None = Field(default=None, description="Its latest frame's")
+    mesh: RoundedMesh | None = Field(default=None, description="Its latest frame's")
+    frames: Frames = Frames()
+    restarts: int = 0
+    across_mm: Rounded = Field(description="Its view's left edge")
+    uncalibrated: bool = False
+
+
 class Status(BaseModel):
     state: State
     reason: str | None = Field(default=None, description="Why the line is not inspecting")
@@ -137,10 +163,12 @@ class Status(BaseModel):
     frames: Frames = Frames()
     nets: Nets = Nets()
     latency_ms: Latency = Latency()
-    budget_ms: float = Field(default=BUDGET_MS, description="For that latency")
+    budget_ms: float = Field(default=BUDGET_MS, description="For that latency: 27.5 for each camera")
     storage: Storage = Storage()
     mqtt: MqttStatus | None = Field(default=None, description="Null without [mqtt]")
+    forward: ForwardStatus | None = Field(default=None, description="Null without [forward]")
     source: str | None = None
+    cameras: list[CameraStatus] = Field(default=[], description="Empty without [[cameras]]")
     recipe: str | None = None
     recipe_version: str | None = None
     model_version: str | None = None
@@ -202,10 +230,13 @@ class Line(Protocol):
     def tally(self) -> Tally:
         """The latest counts and stage times. Never waits."""
 
-    def look(self, timeout_s: float) -> Sight | None:
-        """The next frame that gets a verdict, whichever that is; None if none does in time."""
+    def look(self, timeout_s: float, lane: int = 0) -> Sight | None:
+        """The next frame that gets a verdict, whichever that is; None if none does in time.
 
-    def latest(self) -> Still | None:
+        `lane` is a camera's place in the station's file.
+        """
+
+    def latest(self, lane: int = 0) -> Still | None:
         """The last frame that got a verdict, however old; None if there is none since the last call."""
 
     def change_recipe(self, recipe: Recipe) -> None:

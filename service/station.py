@@ -1,18 +1,22 @@
-"""station.toml: one camera position."""
+"""station.toml: one place on a line, with one camera or several side by side."""
 
 import datetime
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from acquisition.camera.settings import CameraSettings, Signal
 from models.calibration.optics import LIGHT_TERMS, PLAIN, Optics
 from models.recipe import Positive, Recipe, load_recipe
-from models.toml_file import ConfigError, RelativePath, Section, read_toml
+from models.toml_file import ConfigError, RelativePath, Section, check_values, read_toml
+from service.settings import cameras
 from service.settings.api import Api
+from service.settings.database import refuse_misshapen
+from service.settings.forward import Forward
 from service.settings.modbus import Marker, Modbus
 from service.settings.mqtt import Mqtt
 from service.settings.plant import Plant
@@ -21,10 +25,13 @@ from service.settings.storage import Storage
 SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
 MM_PER_S = 1000 / 60  # in one m/min
 QUARTER_TURNS = {"up": 0, "left": 1, "down": 2, "right": 3}  # clockwise, until the mesh moves up
+CAMERA_KEYS = ("source", "mesh_moves", "calibration")
 
 Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
 Side = Annotated[int, Field(ge=64, le=8192, strict=True)]
 Weight = Annotated[float, Field(ge=-20, le=20, strict=True)]
+Offset = Annotated[float, Field(ge=-20_000, le=20_000, strict=True)]
+MeshMoves = Literal["up", "down", "left", "right"]
 
 
 class Folder(Section):
@@ -55,6 +62,7 @@ class Simulator(Section):
     seed: int = Field(0, strict=True)
     frames: int | None = Field(None, ge=1, strict=True)
     loop_mm: Positive | None = None
+    edges_mm: tuple[Offset, Offset] | None = None  # the roll's; without them it is wider than the views
 
 
 class Counted(Section):
@@ -120,40 +128,90 @@ class Calibration(Section):
         return self
 
 
+class Mounted(Section):
+    """One of [[cameras]], with what it has inherited."""
+
+    name: str = Field(strict=True)
+    across_mm: Offset = Field(ge=0)  # its view's left edge
+    along_mm: Offset = 0.0  # its view's top edge; more is further upstream
+    mesh_moves: MeshMoves = "up"
+    source: Folder | Camera | Simulator = Field(discriminator="kind")
+    calibration: Calibration | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _plain(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]{0,31}", name):
+            raise ValueError('give up to 32 letters, digits, dots, hyphens and underscores, such as "left-1"')
+        return name
+
+
 class Station(Section):
+    """With `cameras`, its `source`, `mesh_moves` and `calibration` are the first one's."""
+
     format: Literal[1] = 1
     data_dir: RelativePath = Field(Path("data"), validate_default=True)
     recipe: RelativePath | None = None
     provider: Literal["auto", "cuda", "tensorrt", "cpu"] = "auto"
-    mesh_moves: Literal["up", "down", "left", "right"] = "up"  # in the image
+    mesh_moves: MeshMoves = "up"  # in the image
     source: Folder | Camera | Simulator = Field(discriminator="kind")
     position: (
         Annotated[Trigger | Speed | Image | PlcEncoder | PlcSpeed, Field(discriminator="kind")] | None
     ) = None
     calibration: Calibration | None = None
+    cameras: tuple[Mounted, ...] = ()
     plant: Plant = Plant()
     api: Api = Api()
     storage: Storage = Storage()
     mqtt: Mqtt | None = None
+    forward: Forward | None = None
     modbus: Modbus | None = None
     marker: Marker | None = None
 
     @property
+    def views(self) -> tuple[Self, ...]:
+        """Each camera as a station of its own."""
+        return tuple(
+            self.model_copy(update={key: getattr(camera, key) for key in CAMERA_KEYS} | {"cameras": ()})
+            for camera in self.cameras
+        ) or (self,)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the `views`. A single camera's is empty."""
+        return tuple(camera.name for camera in self.cameras) or ("",)
+
+    def lane(self, name: str | None) -> int:
+        """A camera's place among the `views`; the first, if none is named. Raises `ConfigError`."""
+        if name is None:
+            return 0
+        if not self.cameras:
+            raise ConfigError("the station has no [[cameras]], so name none")
+        if name not in self.names:
+            raise ConfigError(f"no camera is named {name!r}; the station has {', '.join(self.names)}")
+        return self.names.index(name)
+
+    @property
     def uncalibrated(self) -> bool:
-        return isinstance(self.source, Camera) and self.calibration is None
+        return isinstance(self.source, Camera) and not self.true_scale
 
     @property
     def true_scale(self) -> bool:
         """Unlike `uncalibrated`, which warns, this does not take a folder's scale on trust."""
-        return self.calibration is not None or isinstance(self.source, Simulator)
+        return all(one.calibration for one in self.cameras or (self,)) or isinstance(self.source, Simulator)
 
     @property
     def warnings(self) -> list[str]:
         source, warnings = self.source, self.mqtt.warnings if self.mqtt else []
-        if self.uncalibrated:
+        warnings += self.forward.warnings if self.forward else []
+        if self.uncalibrated and self.cameras:
+            names = ", ".join(camera.name for camera in self.cameras if not camera.calibration)
+            warnings.append(f"uncalibrated: {names}; run `wiresight calibrate --camera NAME` for each")
+        elif self.uncalibrated:
             warnings.append("uncalibrated: sizes use the recipe's mm_per_px; add [calibration]")
-        if problem := self.wrong_size(self.size_px):
-            warnings.append(problem)
+        for name, view in zip(self.names, self.views, strict=True):
+            if problem := view.wrong_size(view.size_px):
+                warnings.append(of_camera(name, problem))
         by_clock = isinstance(source, Camera) and source.trigger in ("software", "fixed")
         if by_clock and isinstance(self.position, Trigger):
             warnings.append('positions count frames, but no encoder times them: the trigger is not "line1"')
@@ -163,7 +221,9 @@ class Station(Section):
 
     @property
     def outputs(self) -> Mapping[Signal, int]:
-        return self.source.outputs if isinstance(self.source, Camera) else {}
+        """On any camera."""
+        sources = [one.source for one in self.cameras or (self,) if isinstance(one.source, Camera)]
+        return {signal: line for source in sources for signal, line in source.outputs.items()}
 
     @property
     def signals(self) -> bool:
@@ -213,6 +273,15 @@ class Station(Section):
 
     def misfit(self, recipe: Recipe) -> str | None:
         """Why this station cannot run the recipe."""
+        for camera, view in zip(self.cameras, self.views, strict=False):
+            try:
+                problem = view.misfit(
+                    Recipe(**dict(recipe) | {"mm_per_px": view.mm_per_px or recipe.mm_per_px})
+                )
+            except ValidationError as error:
+                problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            if problem:
+                return of_camera(camera.name, problem)
         position, fps = self.position, self.source.fps
         if not (isinstance(position, Image) and recipe.mesh and fps):
             return None
@@ -229,11 +298,15 @@ class Station(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_tables(cls, values: Any) -> Any:
+    def _check_tables(cls, values: Any, info: ValidationInfo) -> Any:
         if "database" in values:
-            raise ValueError("this version keeps its records only in SQLite, in data_dir; remove database")
+            raise ValueError(
+                "[database] belongs in the plant's file, which `wiresight serve` starts. A station keeps its "
+                "records in data_dir, and sends them to the plant's database with [forward]"
+            )
         if not isinstance(values.get("mqtt"), dict | Mqtt | None):  # the usual error would quote a password
             raise ValueError("mqtt is one section: write [mqtt], and under it host")
+        refuse_misshapen(values, "forward")
         for name, kinds in (
             ("source", ("folder", "genicam", "simulator")),
             ("position", ("trigger", "speed", "image", "plc_encoder", "plc_speed")),
@@ -246,7 +319,11 @@ class Station(Section):
                 raise ValueError(
                     f"{name}.kind {problem}; under [{name}] set kind to one of {', '.join(kinds)}"
                 )
-        return values
+        return (
+            values | _mounted(values, (info.context or {}).get("folder", Path()))
+            if "cameras" in values
+            else values
+        )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -269,9 +346,30 @@ class Station(Section):
             )
         if "marker" in self.outputs and not self.marker:
             raise ValueError("source.outputs has a marker line; add [marker] with distance_mm")
-        if isinstance(self.source, Simulator) and self.mesh_moves != "up":
+        if isinstance(self.source, Simulator) and any(view.mesh_moves != "up" for view in self.views):
             raise ValueError("the simulator's mesh always moves up; remove mesh_moves")
+        by_clock = isinstance(self.source, Camera) and self.source.trigger != "line1"
+        if self.cameras and by_clock and isinstance(self.position, Trigger):
+            raise ValueError(
+                'cameras can count one encoder only by its pulses: set source.trigger = "line1" and wire '
+                "them to all, or change position.kind"
+            )
         return self
+
+
+def of_camera(name: str, message: str) -> str:
+    return f"camera {name}: {message}" if name else message
+
+
+def _mounted(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    found = []
+    for number, table in enumerate(cameras.tables(values), 1):
+        try:
+            found.append(check_values(table, Mounted, f"[[cameras]] number {number}", folder))
+        except ConfigError as error:
+            raise ValueError(str(error)) from error
+    cameras.check(found)
+    return {key: getattr(found[0], key) for key in CAMERA_KEYS} | {"cameras": found}
 
 
 def load_station(path: Path) -> tuple[Station, Recipe]:

@@ -25,8 +25,14 @@ class Loop:
     """
 
     def __init__(
-        self, roll: Roll, look: Look, length_mm: float = 500.0, size_px: tuple[int, int] = FULL_FRAME_PX
+        self,
+        roll: Roll,
+        look: Look,
+        length_mm: float = 500.0,
+        size_px: tuple[int, int] = FULL_FRAME_PX,
+        across_mm: float = 0.0,
     ) -> None:
+        self._across_mm = across_mm
         width, height = self.size_px = size_px
         if not 0 < (length_mm / look.mm_per_px + height) * width * PHASES <= MAX_BYTES or length_mm <= 0:
             raise ValueError(f"a loop of {length_mm:g} mm must be longer than 0 and fit in 2 GiB")
@@ -41,7 +47,8 @@ class Loop:
             for top in range(0, rows, PIECE_ROWS):
                 piece = strip[top : top + PIECE_ROWS]
                 along_mm = (top - overlap + phase / PHASES) * look.mm_per_px
-                light = scene(self.roll, Camera(self.look, along_mm, (width, len(piece) + 2 * overlap)))
+                camera = Camera(self.look, along_mm, (width, len(piece) + 2 * overlap), across_mm)
+                light = scene(self.roll, camera)
                 piece[:] = expose(light, self.look, top + phase, even_along=True)[overlap:][: len(piece)]
         self._strips.flags.writeable = False
 
@@ -51,4 +58,4 @@ class Loop:
         return self._strips[phase, top : top + self.size_px[1]]
 
     def truths(self, along_mm: float) -> tuple[Truth, ...]:
-        return truths(self.roll, Camera(self.look, along_mm, self.size_px))
+        return truths(self.roll, Camera(self.look, along_mm, self.size_px, self._across_mm))

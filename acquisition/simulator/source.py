@@ -24,6 +24,7 @@ class SimulatedSource:
     The line plays `script`, then runs at `m_per_min`. After `frames` exposures the source ends.
     With `loop_mm`, frames are cut from a `Loop` of about that length.
     Without a `roll` it makes a seeded one as wide as the view, with `anomalies_per_m`.
+    The view's left edge lies at `across_mm`.
     Like a camera it holds `buffers` exposures for a late reader and loses older ones.
     If not `paced`, simulated time jumps to each exposure, and none is lost.
     """
@@ -37,6 +38,7 @@ class SimulatedSource:
         size_px: tuple[int, int] = FULL_FRAME_PX,
         m_per_min: float = 0.4,
         start_mm: float = 0.0,
+        across_mm: float = 0.0,
         script: Sequence[Move] = (),
         mm_per_frame: float | None = None,
         frames: int | None = None,
@@ -53,13 +55,14 @@ class SimulatedSource:
         if roll and anomalies_per_m:
             raise SourceError("the simulator was given a roll; set anomalies_per_m on that Roll instead")
         self.look, self.size_px, self.start_mm = look or Look(), size_px, start_mm
+        self._across_mm = across_mm
         try:
             self.roll = roll or Roll(
                 width_mm=size_px[0] * self.look.mm_per_px, anomalies_per_m=anomalies_per_m
             )
             self._motion = Motion(m_per_min, script)
             self.truths(0)  # refuses a size or scale that cannot be rendered
-            self._loop = None if loop_mm is None else Loop(self.roll, self.look, loop_mm, size_px)
+            self._loop = None if loop_mm is None else Loop(self.roll, self.look, loop_mm, size_px, across_mm)
         except ValueError as error:
             raise SourceError(f"the simulator cannot start: {error}") from error
         if self._loop:
@@ -87,11 +90,20 @@ class SimulatedSource:
         index, exposed_s, travel_mm = self._held.popleft()
         travel_mm += self.start_mm
         if self._loop is None:
-            pixels = render(self.roll, self.look, travel_mm, self.size_px, seed=index).pixels
+            pixels = render(self.roll, self.look, travel_mm, self.size_px, index, self._across_mm).pixels
             return Frame(pixels, index, exposed_s, time.monotonic(), travel_mm=travel_mm)
         # A looped frame was in memory when it fell due, so time spent waiting for the reader is latency.
         arrived_s = self._started_s + exposed_s if self._paced else time.monotonic()
         return Frame(self._loop.pixels(travel_mm), index, exposed_s, arrived_s, travel_mm=travel_mm)
+
+    def join(self, started_s: float) -> int:
+        """Before the first read: falls in step with cameras that began at this time.monotonic().
+
+        Gives the index of its first exposure, which is the latest that has fallen due.
+        """
+        self._started_s = started_s
+        self._exposures = max(math.floor((time.monotonic() - started_s) * self._fps), 0)
+        return self._exposures
 
     def set_speed(self, m_per_min: float) -> None:
         """Takes over from the script; 0 stops the line and negative reverses it. Any thread may call it."""
@@ -99,7 +111,7 @@ class SimulatedSource:
 
     def truths(self, travel_mm: float) -> tuple[Truth, ...]:
         """The defects in the frame that has this `travel_mm`."""
-        return truths(self.roll, Camera(self.look, travel_mm, self.size_px))
+        return truths(self.roll, Camera(self.look, travel_mm, self.size_px, self._across_mm))
 
     def close(self) -> None:
         self._frames = 0

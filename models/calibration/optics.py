@@ -112,7 +112,7 @@ def light_map(size_px: Size, light: tuple[float, ...]) -> Floats:
     return np.asarray(np.exp(logarithm - logarithm.max()))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=32)  # a station's cameras take turns, and none may wait for its field
 def _flat_field(size_px: Size, light: tuple[float, ...]) -> FlatField:
     gain = 1 / np.maximum(light_map(size_px, light), 1 / MAX_GAIN)
     per_unit = math.floor(255 / gain.max())  # whole, so that a gain of 1 is exact

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from service.alarms import Condition
@@ -11,9 +11,8 @@ from service.clock import Clock
 from service.line.child import Failure
 from service.line.report import Report
 from service.line.status import NO_FRAMES
-from service.line.tally import BUDGET_MS
-from service.live import Status
-from service.station import Folder, Station
+from service.live import CameraStatus, Status
+from service.station import Folder, Station, of_camera
 
 WINDOW_S = 10.0  # for rates
 FEW_FRAMES = 3  # over the budget, which one stall of the machine explains
@@ -56,33 +55,47 @@ class LineWatch:
         self._counts = deque([_Counts(time.monotonic(), 0, 0, 0, 0)])
         self._dropped = 0
         self._report: Report | None = None
-        self._trouble: str | None = None  # of two reports in a row
+        self._names = station.names
+        self._troubles: dict[str, str] = {}  # by camera, of two reports in a row
+        self._losses: dict[str, tuple[int, float]] = {}  # each camera's lost frames, and when they last rose
 
     def note(self, report: Report) -> None:
         before, self._report = self._report, report
-        self._trouble = report.trouble if before and before.trouble == report.trouble else None
+        self._troubles = {
+            name: now.trouble
+            for name, now, then in zip(
+                self._names, report.glimpses, before.glimpses if before else (), strict=False
+            )
+            if now.trouble and now.trouble == then.trouble
+        }
         for entry in report.entries:
             for stretch in entry.stretches:
                 if stretch.reason and stretch.along_mm[1] - stretch.along_mm[0] >= SLIVER_MM:
-                    self._uninspected(stretch.reason)
+                    blamed = [(lane.reason, lane.camera) for lane in stretch.lanes or () if lane.reason]
+                    for reason, camera in blamed or [(stretch.reason, "")]:
+                        self._uninspected(reason, camera)
 
     def conditions(
-        self, status: Status, source: Failure | None, inspection: Failure | None
+        self, status: Status, sources: list[Failure | None], inspection: Failure | None
     ) -> list[Condition]:
-        if status.state == "uninspectable" and self._trouble:
-            self._uninspected(self._trouble)
+        conditions: list[Condition] = []
+        parts: Sequence[CameraStatus | Status] = status.cameras or [status]
+        for name, camera, failure in zip(self._names, parts, sources, strict=True):
+            if camera.state == "uninspectable" and name in self._troubles:
+                self._uninspected(self._troubles[name], name)
+            if failure:
+                conditions.append(Condition("source_down", "fault", failure.reason, name))
+            if camera.reason == (message := of_camera(name, NO_FRAMES)):
+                conditions.append(Condition("no_frames", "fault", message, name))
         if status.storage.dropped > self._dropped:
             self._dropped = status.storage.dropped
             self._uninspected("not_stored")
         if jump_s := self._clock.jump_s():
             message = f"the clock was set by {jump_s:+.0f} s, and stored times jump with it; check its source"
             self._events.add(Condition("clock_jumped", "warning", message))
-        conditions = [*self._events.conditions(), *self._rates(status)]
-        for kind, failure in ("source_down", source), ("inspection_down", inspection):
-            if failure:
-                conditions.append(Condition(kind, "fault", failure.reason))
-        if status.reason == NO_FRAMES:
-            conditions.append(Condition("no_frames", "fault", NO_FRAMES))
+        conditions[:0] = [*self._events.conditions(), *self._rates(status)]
+        if inspection:
+            conditions.append(Condition("inspection_down", "fault", inspection.reason))
         if status.storage.error:
             conditions.append(Condition("storage", "fault", status.storage.error))
         if self._report and status.state != "finished":
@@ -90,11 +103,10 @@ class LineWatch:
             conditions += [Condition("gpu_unused", "warning", warning) for warning in self._report.warnings]
         return conditions
 
-    def _uninspected(self, reason: str) -> None:
+    def _uninspected(self, reason: str, camera: str = "") -> None:
         if reason not in HAVE_THEIR_OWN:
-            self._events.add(
-                Condition(reason, "fault", self._advice.get(reason, f"mesh goes uninspected: {reason}"))
-            )
+            advice = self._advice.get(reason, f"mesh goes uninspected: {reason}")
+            self._events.add(Condition(reason, "fault", of_camera(camera, advice), camera))
 
     def _rates(self, status: Status) -> Iterator[Condition]:
         frames = status.frames
@@ -112,15 +124,20 @@ class LineWatch:
         _, inspected, lost, over, restarts = (
             late - early for late, early in zip(now, self._counts[0], strict=True)
         )
+        for camera in status.cameras:
+            if camera.frames.lost != self._losses.get(camera.name, (0, 0.0))[0]:
+                self._losses[camera.name] = camera.frames.lost, now.at_s
         if lost > 0 and self._live:
+            names = ", ".join(name for name, (_, at_s) in self._losses.items() if at_s > self._counts[0].at_s)
             cause = "check the network"
             if restarts:
                 cause = "the inspection was restarted"
             elif over > inspected / 2:
                 cause = "they come faster than they are inspected"
-            yield Condition(
-                "frames_lost", "warning", f"{lost:.0f} frames were lost in {WINDOW_S:.0f} s; {cause}"
-            )
+            message = f"{lost:.0f} frames were lost in {WINDOW_S:.0f} s; {cause}"
+            yield Condition("frames_lost", "warning", of_camera(names, message))
         if over > max(inspected / 100, FEW_FRAMES) and self._live:
-            message = f"{over:.0f} of {inspected:.0f} frames took over {BUDGET_MS} ms; check the load"
+            message = (
+                f"{over:.0f} of {inspected:.0f} frames took over {status.budget_ms:g} ms; check the load"
+            )
             yield Condition("over_budget", "warning", message)

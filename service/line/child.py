@@ -19,6 +19,7 @@ from service import posix
 from service.errors import is_for_users
 from service.logs import start_logging
 from service.plc.memory import Signals
+from service.settings.cameras import MAX_CAMERAS
 
 SPAWN = multiprocessing.get_context("spawn")
 FIRST_PAUSE_S = 0.1
@@ -30,15 +31,15 @@ MESSAGE_S = 5.0  # a child that stalls this long in the middle of a message is e
 log = logging.getLogger(__name__)
 
 
-class Board(ctypes.Structure):
-    """Shared memory. A field has one author at a time and no lock, so any process may be killed."""
+class Feed(ctypes.Structure):
+    """One camera's part of the board."""
 
     _fields_ = (
-        ("roll_id", ctypes.c_int64),  # the supervisor's; written after the next two
-        ("roll_start", ctypes.c_int64),  # frames with a lower index belong to the roll before
+        (
+            "roll_start",
+            ctypes.c_int64,
+        ),  # the supervisor's: frames with a lower index belong to the roll before
         ("roll_unseen", ctypes.c_bool),  # frames were overdue when that one was closed
-        ("ready", ctypes.c_bool),
-        ("stopping", ctypes.c_bool),
         ("source_down", ctypes.c_bool),  # set while no source counts the mesh; one that opens clears it
         ("looks", ctypes.c_int64),  # the viewfinder's: advances when it wants a frame
         ("peeks", ctypes.c_int64),  # the monitor's, likewise
@@ -47,6 +48,19 @@ class Board(ctypes.Structure):
         ("source_beat", ctypes.c_int64),  # advances at every turn of its loop, also with no frame
         ("taken", ctypes.c_int64),  # the inspection process's: frames with pixels
         ("pictures", ctypes.c_int64),  # those that it has finished with, and glances
+    )
+
+
+class Board(ctypes.Structure):
+    """Shared memory. A field has one author at a time and no lock, so any process may be killed."""
+
+    _fields_ = (
+        ("roll_id", ctypes.c_int64),  # the supervisor's; written after each feed's roll_start and roll_unseen
+        ("began_s", ctypes.c_double),  # time.monotonic() when it was first ready
+        ("began_at", ctypes.c_double),  # and time.time()
+        ("ready", ctypes.c_bool),
+        ("stopping", ctypes.c_bool),
+        ("feeds", Feed * MAX_CAMERAS),
         ("plc", Signals),
     )
 

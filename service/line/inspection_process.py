@@ -1,4 +1,4 @@
-"""The inspection process: frames from the ring in, reports to the supervisor out."""
+"""The inspection process: frames from the rings in, reports to the supervisor out."""
 
 import copy
 import gc
@@ -7,11 +7,12 @@ import queue
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import cv2
 
+from acquisition.frame import Frame
 from acquisition.ring import FrameRing
 from models.cascade import Cascade
 from models.cores import spare_threads
@@ -20,7 +21,9 @@ from service import posix
 from service.clock import Clock
 from service.errors import is_for_users
 from service.line.child import Board
+from service.line.inspecting import Inspecting
 from service.line.inspector import Inspector
+from service.line.intake import Intake
 from service.line.monitor import Screen
 from service.line.report import Handover, Report
 from service.line.viewfinder import Showing
@@ -37,24 +40,32 @@ WAITING_REPORTS = 4
 log = logging.getLogger(__name__)
 
 
+class Rings(NamedTuple):
+    """One camera's."""
+
+    frames: FrameRing
+    shown: FrameRing
+    stills: FrameRing
+
+
 def inspect_frames(
-    pipe: Connection,
-    station: Station,
-    recipe: Recipe,
-    ring: FrameRing,
-    shown: FrameRing,
-    stills: FrameRing,
-    board: Board,
-    handover: Handover,
+    pipe: Connection, station: Station, recipe: Recipe, rings: list[Rings], board: Board, handover: Handover
 ) -> None:
     posix.keep_freed_memory()
     cv2.setNumThreads(spare_threads())
-    inspector = Inspector(station, Cascade(recipe, station.provider, station.optics), handover)
+    cascade = Cascade(recipe, station.provider, station.optics)
+    inspector: Inspecting
+    if station.cameras:
+        from service.line.wide.inspector import WideInspector
+
+        inspector = WideInspector(station, cascade, handover)
+    else:
+        inspector = Inspector(station, cascade, handover)
     gc.collect()
     gc.freeze()  # a full collection over the libraries' objects would take longer than a frame
-    loop = _Loop(pipe, inspector, station, Signaller(station, inspector, board) if station.signals else None)
+    loop = _Loop(pipe, inspector, station, board)
     try:
-        loop.run(ring, board, Showing(shown, board), Screen(stills, ring, board))
+        loop.run(rings)
     finally:
         loop.close()
 
@@ -62,10 +73,10 @@ def inspect_frames(
 class _Loop:
     """While the supervisor is slow to take reports, changes stay in the books and go with a later one."""
 
-    def __init__(
-        self, pipe: Connection, inspector: Inspector, station: Station, signaller: Signaller | None
-    ) -> None:
-        self._pipe, self._inspector, self._station, self._signaller = pipe, inspector, station, signaller
+    def __init__(self, pipe: Connection, inspector: Inspecting, station: Station, board: Board) -> None:
+        self._pipe, self._inspector, self._station, self._board = pipe, inspector, station, board
+        self._feeds = board.feeds[: len(inspector.eyes)]
+        self._signaller = Signaller(station, inspector, board) if station.signals else None
         self._outbox: queue.Queue[Report | None] = queue.Queue(WAITING_REPORTS)
         self._loaded: queue.SimpleQueue[Cascade | str] = queue.SimpleQueue()
         self._entries: list[Entry] = []
@@ -73,49 +84,56 @@ class _Loop:
         self._sender.start()
         threading.Thread(target=self._load, name="recipes", daemon=True).start()
 
-    def run(self, ring: FrameRing, board: Board, showing: Showing, screen: Screen) -> None:
-        inspector, clock = self._inspector, Clock()
+    def run(self, rings: list[Rings]) -> None:
+        inspector, clock, board, feeds = self._inspector, Clock(), self._board, self._feeds
         replay = isinstance(self._station.source, Folder)  # only a replay can afford to wait
-        signaller, told = self._signaller, self._station.plc_position
-        due_s, beat = 0.0, board.source_beat
+        intake, signaller = (
+            Intake([one.frames for one in rings], replay, inspector.patience_s),
+            self._signaller,
+        )
+        outlets = [
+            (Showing(one.shown, feed), Screen(one.stills, one.frames, feed))
+            for one, feed in zip(rings, feeds, strict=True)
+        ]
+        due_s = 0.0
+        beats = steady_beats = self._beats()
         while True:
             if time.monotonic() >= due_s and (replay or not self._outbox.full()):
                 self._report(self._change_over())
                 due_s = time.monotonic() + REPORT_S
+            switching = board.roll_id != inspector.books.roll_id
             try:
-                frame = ring.read(POLL_S)
+                lane, frame = intake.read(POLL_S, [feed.roll_start for feed in feeds] if switching else ())
             except EOFError:
-                screen.rest(leaving=True)
                 break
-            if not frame:
+            for _, screen in () if frame else outlets:
                 screen.rest()
             inspector.books.pace.reset_clock(clock.jump_s())
-            if board.roll_id != inspector.books.roll_id:
-                # The old roll gets its frames first, and a source that hangs has yet to answer for it.
-                caught_up = ring.waiting == 0 and (board.source_down or beat != board.source_beat)
-                if frame.index >= board.roll_start if frame else caught_up:
-                    self._switch(board)
-                    due_s = 0.0
+            if board.roll_id == inspector.books.roll_id:
+                steady_beats = self._beats()
+            elif frame.index >= feeds[lane].roll_start if frame else self._caught_up(rings, steady_beats):
+                self._switch()
+                due_s = 0.0
             if frame:
-                board.taken += frame.pixels is not None and not frame.glance
-                inspector.take(travel.placed(frame, board.plc, told) if told else frame)
-                if signaller:
-                    signaller.turn(took_frame=True)
-                if (sight := inspector.sight) and showing.wanted:
-                    showing.show(sight)
-                place = inspector.books.roll_id, inspector.books.position_mm
-                screen.see(Still(sight, *place, frame.arrived_s) if sight else None)
-                board.pictures += frame.pixels is not None
-            elif board.source_down:
-                inspector.books.lose_track("source_down", datetime.now(UTC))
-            elif beat != board.source_beat:  # a source that hangs says nothing about the mesh
-                inspector.books.pace.stand(datetime.now(UTC))
+                self._take(frame, lane, *outlets[lane])
+            down = {
+                n: "source_down"
+                for n, feed in enumerate(feeds)
+                if feed.source_down and not (rings[n].frames.waiting or (frame and n == lane))
+            }
+            if down:
+                inspector.away(down)
+            # A source that hangs says nothing about the mesh.
+            if not frame and len(down) < len(feeds) and beats != self._beats():
+                inspector.stand()
             if signaller and not frame:
                 signaller.turn(took_frame=False)
-            beat = board.source_beat
+            beats = self._beats()
+        for _, screen in outlets:
+            screen.rest(leaving=True)
         if board.roll_id != inspector.books.roll_id:
-            self._switch(board)
-        self._finish(ring.offered)
+            self._switch()
+        self._finish([one.frames.offered for one in rings])
         self._report(None)
 
     def close(self) -> None:
@@ -124,20 +142,48 @@ class _Loop:
         self._sender.join()
         self._inspector.cascade.close()
 
-    def _switch(self, board: Board) -> None:
-        inspector = self._inspector
-        if board.source_down or board.roll_unseen:
-            inspector.books.lose_track("source_down" if board.source_down else "no_frames", datetime.now(UTC))
-        self._finish(board.roll_start)
+    def _take(self, frame: Frame, lane: int, showing: Showing, screen: Screen) -> None:
+        inspector, feed, told = self._inspector, self._feeds[lane], self._station.plc_position
+        feed.taken += frame.pixels is not None and not frame.glance
+        inspector.take(travel.placed(frame, self._board.plc, told) if told else frame, lane)
+        if self._signaller:
+            self._signaller.turn(took_frame=True)
+        if (sight := inspector.sight) and showing.wanted:
+            showing.show(sight)
+        screen.see(
+            Still(sight, inspector.books.roll_id, inspector.top_mm, frame.arrived_s) if sight else None
+        )
+        feed.pictures += frame.pixels is not None
+
+    def _beats(self) -> list[int]:
+        return [feed.source_beat for feed in self._feeds]
+
+    def _caught_up(self, rings: list[Rings], beats: list[int]) -> bool:
+        """The old roll gets its frames first, and a source that hangs has yet to answer for it."""
+        return all(
+            one.frames.waiting == 0 and (feed.source_down or one.frames.ended or beat != feed.source_beat)
+            for one, feed, beat in zip(rings, self._feeds, beats, strict=True)
+        )
+
+    def _switch(self) -> None:
+        inspector, board = self._inspector, self._board
+        away = {
+            lane: "source_down" if feed.source_down else "no_frames"
+            for lane, feed in enumerate(self._feeds)
+            if feed.source_down or feed.roll_unseen
+        }
+        if away:
+            inspector.away(away)
+        self._finish([feed.roll_start for feed in self._feeds])
         self._take_entry()
         inspector.open(board.roll_id)
         if self._signaller:
             self._signaller.begin_roll()
 
-    def _finish(self, offered: int) -> None:
+    def _finish(self, offered: list[int]) -> None:
         if self._signaller:
             self._signaller.end_roll()
-        self._inspector.finish(offered)
+        self._inspector.finish(*offered)
 
     def _change_over(self) -> Recipe | str | None:
         if self._loaded.empty():
@@ -155,16 +201,13 @@ class _Loop:
     def _report(self, answer: Recipe | str | None) -> None:
         self._take_entry()
         inspector = self._inspector
-        cascade, latest = inspector.cascade, inspector.latest
+        cascade = inspector.cascade
         report = Report(
             entries=self._entries,
             handover=Handover(inspector.books.bookmark, *copy.deepcopy((inspector.count, inspector.tally))),
             moved_s=inspector.moved_s,
-            trouble=inspector.trouble,
+            glimpses=inspector.glimpses(),
             conditions=inspector.take_conditions(),
-            verdict=latest.verdict if latest else None,
-            mesh=latest.mesh if latest else None,
-            drift=inspector.drift,
             provider=cascade.provider,
             warnings=cascade.warnings,
             model_version=cascade.model_version,

@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from models.recipe import Recipe
 from service.alarms.guard import Guard
 from service.alarms.quality import Quality
+from service.line.mounting import mounts
 from service.line.replay import recognise
 from service.line.report import Handover, Report
+from service.line.tally import BUDGET_MS, Tally
 from service.records import REWIND_MM, DefectRecord, Entry, RollDetails
 from service.roll.bookmark import Bookmark
 from service.roll.books import Books
@@ -21,7 +23,7 @@ COMMIT_S = 0.2  # how long status waits for a commit before it runs ahead of the
 class Keeper:
     def __init__(self, station: Station, recipe: Recipe, store: Store) -> None:
         self.quality, self.guard = Quality(recipe), Guard()
-        self._recipe = recipe
+        self._recipe, self._mounts = recipe, mounts(station, recipe)
         roll, replayed = store.resume(), None
         if isinstance(station.source, Folder):
             replayed = recognise(station.source, station, recipe, roll.replayed if roll else None)
@@ -34,7 +36,8 @@ class Keeper:
             bookmark = Bookmark(store.open_roll(RollDetails()), datetime.now(UTC), replayed=replayed)
         self._defects: dict[str, DefectRecord] = {defect.id: defect for defect in bookmark.defects}
         self._roll_id, self._pruned_mm = bookmark.roll_id, bookmark.position_mm
-        self.latest = Handover(replace(bookmark, defects=()))
+        tally = Tally(budget_ms=BUDGET_MS * len(station.names))  # frames that are triggered together queue
+        self.latest = Handover(replace(bookmark, defects=()), tally=tally)
         self.recorder = Recorder(store)
 
     @property
@@ -58,7 +61,7 @@ class Keeper:
     def stand_in(self, roll_id: int) -> None:
         """Books a gap for the time that nobody inspects, and also on `roll_id`, if that is a later roll."""
         now, bookmark = datetime.now(UTC), self.latest.bookmark
-        books = Books(bookmark, self._recipe, "")
+        books = Books(bookmark, self._recipe, "", mounts=self._mounts)
         books.lose_track("restart", now)
         if entry := books.take_entry():
             self._enter(entry)

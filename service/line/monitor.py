@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from acquisition.frame import Frame
 from acquisition.ring import FrameRing
-from service.line.child import Board
+from service.line.child import Feed
 from service.live import Scene, Sight, Still
 
 WAIT_S = 0.15  # an answer that comes later serves the next call
@@ -23,12 +23,12 @@ class _Placed(Frame):
 class Monitor:
     """The supervisor's end, for one thread at a time. The inspection process answers through `Screen`."""
 
-    def __init__(self, board: Board) -> None:
-        self.ring, self._board = FrameRing(), board
+    def __init__(self, feed: Feed) -> None:
+        self.ring, self._feed = FrameRing(), feed
 
     def latest(self) -> Still | None:
         waiting = [self._read(0) for _ in range(self.ring.waiting)]
-        self._board.peeks += 1
+        self._feed.peeks += 1
         return self._read(WAIT_S) or (waiting[-1] if waiting else None)
 
     def _read(self, timeout_s: float) -> Still | None:
@@ -41,15 +41,15 @@ class Monitor:
 class Screen:
     """The inspection process's end. It copies a frame on request or when it has nothing else to do."""
 
-    def __init__(self, ring: FrameRing, frames: FrameRing, board: Board) -> None:
-        self._ring, self._frames, self._board, self._answered = ring, frames, board, 0
+    def __init__(self, ring: FrameRing, frames: FrameRing, feed: Feed) -> None:
+        self._ring, self._frames, self._feed, self._answered = ring, frames, feed, 0
         self._lent: Still | None = None  # not yet shown; its pixels lie in `frames`
         self._kept: Still | None = None  # not yet shown; a copy
 
     def see(self, still: Still | None) -> None:
         """After each frame; None if it had no picture."""
         self._lent = still
-        if still and self._board.peeks != self._answered:
+        if still and self._feed.peeks != self._answered:
             self._show(still)
 
     def rest(self, leaving: bool = False) -> None:
@@ -58,11 +58,11 @@ class Screen:
             copy, self._lent = replace(lent.sight, pixels=lent.sight.pixels.copy()), None
             if self._frames.untouched:  # asked after the copy, which a new frame may have torn
                 self._kept = replace(lent, sight=copy)
-        if self._kept and (leaving or self._board.peeks != self._answered):
+        if self._kept and (leaving or self._feed.peeks != self._answered):
             self._show(self._kept)
 
     def _show(self, still: Still) -> None:
-        peeks, sight = self._board.peeks, still.sight
+        peeks, sight = self._feed.peeks, still.sight
         shown = _Placed(
             sight.pixels,
             0,

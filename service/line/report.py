@@ -6,6 +6,8 @@ from models.findings import MeshMeasurement, Verdict
 from models.recipe import Recipe
 from service.alarms import Condition
 from service.line.tally import Tally
+from service.line.wide.placing import Placing
+from service.line.wide.trace import Point
 from service.live import TaughtDrift
 from service.records import Entry
 from service.roll.bookmark import Bookmark
@@ -19,13 +21,37 @@ class Count:
     index: int
     odometer: Odometer
 
+    @property
+    def indices(self) -> tuple[int]:
+        return (self.index,)
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """The same for several cameras."""
+
+    indices: tuple[int | None, ...]
+    placing: Placing
+    head: Point | None  # where the books stand
+
+
+@dataclass(frozen=True, slots=True)
+class Glimpse:
+    """One camera's latest picture."""
+
+    trouble: str | None = None  # why it vouches for nothing
+    verdict: Verdict | None = None
+    mesh: MeshMeasurement | None = None
+    drift: TaughtDrift | None = None
+    outside: bool = False  # it looks past the roll's edge
+
 
 @dataclass(frozen=True, slots=True)
 class Handover:
     """What an inspection process starts from."""
 
     bookmark: Bookmark
-    count: Count | None = None
+    count: Count | Counts | None = None
     tally: Tally = field(default_factory=Tally)
 
 
@@ -34,11 +60,8 @@ class Report:
     entries: list[Entry]
     handover: Handover
     moved_s: float | None  # time.monotonic() when the mesh last moved
-    trouble: str | None  # why the latest picture vouches for nothing
+    glimpses: list[Glimpse]
     conditions: tuple[Condition, ...]
-    verdict: Verdict | None
-    mesh: MeshMeasurement | None
-    drift: TaughtDrift | None
     provider: str
     warnings: tuple[str, ...]
     model_version: str

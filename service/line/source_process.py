@@ -10,7 +10,7 @@ import cv2
 from acquisition.frame import Frame, Source, SourceError
 from acquisition.ring import FrameRing
 from models.recipe import Recipe
-from service.line.child import Board, Failure
+from service.line.child import Board, Failure, Feed
 from service.plc.levels import levels
 from service.station import Camera, Folder, Station
 
@@ -28,22 +28,25 @@ def patience_s(station: Station) -> tuple[float, float]:
     return (30.0, 6.0) if isinstance(station.source, Camera) else (120.0, 10.0)
 
 
-def feed(pipe: Connection, station: Station, recipe: Recipe, ring: FrameRing, board: Board) -> None:
+def feed(
+    pipe: Connection, station: Station, lane: int, recipe: Recipe, ring: FrameRing, board: Board
+) -> None:
     cv2.setNumThreads(1)  # the other cores are the inspection's
-    settings = station.source
+    view, own = station.views[lane], board.feeds[lane]
+    settings = view.source
     if isinstance(settings, Camera):
         from acquisition.camera.discovery import find_producer
 
         find_producer(settings.cti)  # unlike a missing camera, a missing producer will not turn up
     source = None
     try:
-        source = _open(station, recipe, ring.offered, _Vigil(pipe, board).keep_waiting)
-        board.source_down = False
+        source = _open(station, lane, recipe, ring.offered, board, _Vigil(pipe, board, own).keep_waiting)
+        own.source_down = False
         pipe.send("open")
         while not (board.ready or board.stopping):
-            board.source_beat += 1
+            own.source_beat += 1
             time.sleep(POLL_S / 4)
-        _pump(_reader(source, station, board), ring, board, replay=isinstance(settings, Folder))
+        _pump(_reader(source, view, board), ring, board, own, replay=isinstance(settings, Folder))
     except SourceError as error:
         pipe.send(Failure(str(error), passing=isinstance(settings, Camera)))  # before a close that may block
     finally:
@@ -54,13 +57,13 @@ def feed(pipe: Connection, station: Station, recipe: Recipe, ring: FrameRing, bo
 class _Vigil:
     """Waiting for a camera in a live process is cheaper than one start after another, and sooner ready."""
 
-    def __init__(self, pipe: Connection, board: Board) -> None:
-        self._pipe, self._board = pipe, board
+    def __init__(self, pipe: Connection, board: Board, own: Feed) -> None:
+        self._pipe, self._board, self._own = pipe, board, own
         self._deadline_s = time.monotonic() + LONGEST_WAIT_S
         self._told: str | None = None
 
     def keep_waiting(self, reason: str) -> bool:
-        self._board.source_beat += 1
+        self._own.source_beat += 1
         if reason != self._told:
             self._pipe.send(Failure(reason, passing=True))
             self._told = reason
@@ -82,11 +85,11 @@ def _reader(source: Source, station: Station, board: Board) -> Callable[[], Fram
     return read
 
 
-def _pump(read: Callable[[], Frame | None], ring: FrameRing, board: Board, replay: bool) -> None:
+def _pump(read: Callable[[], Frame | None], ring: FrameRing, board: Board, own: Feed, replay: bool) -> None:
     first = 0 if replay else -(-ring.offered // RUN_FRAMES) * RUN_FRAMES
     expected = ring.offered if replay else 0  # a restarted replay goes on where it was
     while not board.stopping:
-        board.source_beat += 1
+        own.source_beat += 1
         try:
             frame = read()
         except EOFError:
@@ -97,22 +100,29 @@ def _pump(read: Callable[[], Frame | None], ring: FrameRing, board: Board, repla
         frame = dataclasses.replace(frame, index=first + frame.index)
         if frame.glance:
             ring.put(frame)
-            board.lost += missing + 1  # its index is the last exposure's: any that it adds never came
+            own.lost += missing + 1  # its index is the last exposure's: any that it adds never came
             continue
         if replay:
             while not ring.wait_for_room(frame, POLL_S):
-                board.source_beat += 1
+                own.source_beat += 1
                 if board.stopping:
                     return
             frame = dataclasses.replace(frame, arrived_s=time.monotonic())
-        board.received += 1
+        own.received += 1
         taken = ring.put(frame)
-        board.lost += missing + (not taken or frame.pixels is None)
+        own.lost += missing + (not taken or frame.pixels is None)
 
 
-def _open(station: Station, recipe: Recipe, next_file: int, keep_waiting: Callable[[str], bool]) -> Source:
+def _open(
+    station: Station,
+    lane: int,
+    recipe: Recipe,
+    next_file: int,
+    board: Board,
+    keep_waiting: Callable[[str], bool],
+) -> Source:
     """Each source is imported only where it is used: a camera's libraries are heavy."""
-    settings = station.source
+    settings = station.views[lane].source
     if isinstance(settings, Folder):
         from acquisition.folder import FolderSource
 
@@ -123,4 +133,4 @@ def _open(station: Station, recipe: Recipe, next_file: int, keep_waiting: Callab
         return GenicamSource(settings, keep_waiting)
     from service.line.simulation import RunningLine
 
-    return RunningLine(station, settings, recipe)
+    return RunningLine(station, settings, recipe, lane, board)

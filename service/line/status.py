@@ -1,41 +1,52 @@
 """What the line is doing now, put together from its processes, its books and the latest report."""
 
 import time
+from dataclasses import asdict
 
 import numpy as np
 
 from models.tolerances import tolerances
 from service.line.keeper import Keeper
 from service.line.processes import Processes
-from service.line.report import Report
-from service.live import Frames, Latency, Nets, RecentFinding, Restarts, State, Status
-from service.station import MM_PER_S, Station
+from service.line.report import Glimpse, Report
+from service.line.supply import Supply
+from service.line.tally import Verdicts
+from service.live import CameraStatus, Frames, Latency, Nets, RecentFinding, Restarts, State, Status
+from service.station import MM_PER_S, Station, of_camera
 
 SILENT_S = 4.0  # less than a standstill takes to show
 BLIND_S = 60.0  # glances come at least twice in this time
 DEFECT_S = 3.0  # long enough to look up at a screen
 NO_FRAMES = "no frames come, though the mesh may be moving; check the camera's trigger"
+RANKS = ("stopping", "fault", "finished", "starting", "uninspectable", "idle", "inspecting", "outside")
+
+_Found = tuple[State, str | None, str | None]  # with the reason's code, and the reason
 
 
 def line_status(station: Station, processes: Processes, keeper: Keeper, report: Report | None) -> Status:
     board, recipe, handover = processes.board, processes.recipe, keeper.latest
     tally, bookmark, storage = handover.tally, handover.bookmark, keeper.recorder.status()
     storage.dropped += tally.not_stored
-    state, code, reason = _state(processes, report, storing=storage.pending > 0)
+    supplies = processes.supplies
+    glimpses = report.glimpses if report else [Glimpse()] * len(supplies)
+    cameras = [
+        _camera(processes, supply, tally.of(lane), report, glimpses[lane], storing=storage.pending > 0)
+        for lane, supply in enumerate(supplies)
+    ]
+    worst = min(cameras, key=lambda camera: RANKS.index(camera.state))
+    state = "idle" if worst.state == "outside" else worst.state
     status = Status(
         state=state,
-        reason=reason,
-        reason_code=code,
-        restarts=Restarts(source=processes.source.deaths, inspection=processes.inspection.deaths),
-        frames=Frames(
-            received=board.received,
-            inspected=tally.inspected,
-            lost=board.lost + processes.lost_in_crashes,
-            failed=tally.failed,
-            uninspectable=tally.uninspectable,
-            over_budget=tally.over_budget,
-            queued=processes.ring.waiting,
+        reason=worst.reason,
+        reason_code=worst.reason_code,
+        restarts=Restarts(
+            source=sum(one.restarts for one in cameras), inspection=processes.inspection.deaths
         ),
+        frames=Frames(
+            **{key: sum(getattr(one.frames, key) for one in cameras) for key in Frames.model_fields}
+        ),
+        budget_ms=tally.budget_ms,
+        cameras=cameras if station.cameras else [],
         nets=Nets(runs=tally.net_runs),
         latency_ms=Latency(
             p50=round(tally.percentile_ms(50), 2),
@@ -53,14 +64,18 @@ def line_status(station: Station, processes: Processes, keeper: Keeper, report: 
         roll_id=board.roll_id,
         uncalibrated=station.uncalibrated,
     )
-    for child in (processes.source, processes.inspection):
+    for child in (*(supply.child for supply in supplies), processes.inspection):
         if child.deaths:
             status.warnings.append(f"failures of the {child.name} process since the start: {child.deaths}")
-    if state == "idle" and time.monotonic() - processes.pictured_s > BLIND_S:
+    if state == "idle" and time.monotonic() - max(supply.pictured_s for supply in supplies) > BLIND_S:
         status.warnings.append("the camera takes no glances, so a dead encoder would look like a standstill")
     if report:
         status.provider, status.model_version = report.provider, report.model_version
-        status.verdict, status.mesh, status.drift = report.verdict, report.mesh, report.drift
+        verdicts = [one.verdict for one in glimpses if not one.outside]
+        status.verdict = min(verdicts, key=("fail", "uninspectable", None, "pass").index, default=None)
+        middle = sorted(range(len(supplies)), key=lambda lane: abs(2 * lane + 1 - len(supplies)))
+        shown = next((glimpses[lane] for lane in middle if glimpses[lane].mesh), glimpses[middle[0]])
+        status.mesh, status.drift = shown.mesh, shown.drift
         status.warnings += report.warnings
         if bookmark.roll_id == status.roll_id:
             status.position_mm, status.approximate = round(bookmark.position_mm, 3), bookmark.approximate
@@ -73,27 +88,73 @@ def line_status(station: Station, processes: Processes, keeper: Keeper, report: 
     return status
 
 
-def _state(
-    processes: Processes, report: Report | None, storing: bool
-) -> tuple[State, str | None, str | None]:
+def _camera(
+    processes: Processes,
+    supply: Supply,
+    counts: Verdicts,
+    report: Report | None,
+    glimpse: Glimpse,
+    storing: bool,
+) -> CameraStatus:
+    state, code, reason = _line_state(processes, report, storing) or ("inspecting", None, None)
+    own = _own_state(supply, report, glimpse)
+    # Only a failure counts while the inspection starts or has ended.
+    if own and (state == "inspecting" or supply.failure) and RANKS.index(own[0]) < RANKS.index(state):
+        state, code, reason = own
+    elif state == "inspecting" and report and _stands(report, supply):
+        state, code, reason = "idle", "standing", "the mesh is not moving"
+    outside = glimpse.outside and state in ("inspecting", "idle")
+    shared = supply.feed
+    return CameraStatus(
+        name=supply.name,
+        state="outside" if outside else state,
+        reason="the roll does not reach its view" if outside else reason,
+        reason_code=None if outside else code,
+        # An old pass must not stand for mesh that nobody sees.
+        verdict=None if state in ("fault", "starting") else glimpse.verdict,
+        mesh=glimpse.mesh,
+        frames=Frames(
+            received=shared.received,
+            lost=shared.lost + supply.lost_in_crashes,
+            queued=supply.ring.waiting,
+            **asdict(counts),
+        ),
+        restarts=supply.child.deaths,
+        across_mm=supply.across_mm,
+        uncalibrated=supply.view.uncalibrated,
+    )
+
+
+def _line_state(processes: Processes, report: Report | None, storing: bool) -> _Found | None:
+    inspection = processes.inspection
     if processes.board.stopping:
         return "stopping", None, None
-    if failure := processes.inspection.failure or processes.source.failure:
-        return "fault", "inspection_down" if processes.inspection.failure else "source_down", failure.reason
-    if processes.inspection.done and not storing:
+    if inspection.failure:
+        return "fault", "inspection_down", inspection.failure.reason
+    if inspection.done and not storing:
         return "finished", "source_ended", "the source has no more frames"
-    if report is None or not (processes.inspection.working or processes.inspection.done):
+    if report is None or not (inspection.working or inspection.done):
         return "starting", "loading_models", "loading the models"
-    if not processes.source.has_worked:
-        return "starting", "opening_source", "opening the source"
-    if processes.overdue:
-        return "fault", "no_frames", NO_FRAMES
-    if processes.source.still_s > SILENT_S:
-        return "fault", "source_silent", "the source does not answer"
-    if stoppers := [condition for condition in report.conditions if condition.kind == "no_frames"]:
-        return "fault", "no_frames", stoppers[0].message
-    if report.trouble:
-        return "uninspectable", report.trouble, report.trouble
-    if report.moved_s is None or time.monotonic() - report.moved_s > processes.idle_s:
-        return "idle", "standing", "the mesh is not moving"
-    return "inspecting", None, None
+    return None
+
+
+def _own_state(supply: Supply, report: Report | None, glimpse: Glimpse) -> _Found | None:
+    def named(message: str) -> str:
+        return of_camera(supply.name, message)
+
+    if supply.failure:
+        return "fault", "source_down", supply.failure.reason
+    if not supply.child.has_worked:
+        return "starting", "opening_source", named("opening the source")
+    if supply.overdue:
+        return "fault", "no_frames", named(NO_FRAMES)
+    if supply.child.still_s > SILENT_S:
+        return "fault", "source_silent", named("the source does not answer")
+    for condition in report.conditions if report else ():
+        if (condition.kind, condition.subject) == ("no_frames", supply.name):
+            return "fault", "no_frames", condition.message
+    return ("uninspectable", glimpse.trouble, named(glimpse.trouble)) if glimpse.trouble else None
+
+
+def _stands(report: Report, supply: Supply) -> bool:
+    return report.moved_s is None or time.monotonic() - report.moved_s > supply.idle_s

@@ -14,6 +14,7 @@ from service.alarms import Condition, Watch
 from service.alarms.book import AlarmBook
 from service.alarms.line import LineWatch
 from service.errors import ServiceError
+from service.line import mounting
 from service.line.changeover import Changeover
 from service.line.keeper import Keeper
 from service.line.processes import Processes
@@ -51,7 +52,7 @@ class Supervisor:
         self._turned = threading.Condition()
         self._turned_s = self._booked_s = time.monotonic()
         self.annotators: list[Callable[[Status], None]] = []  # links add their part of the status
-        self._warnings = station.warnings
+        self._warnings = station.warnings + mounting.warnings(mounting.mounts(station, recipe), recipe)
         if (replayed := self._keeper.latest.bookmark.replayed) and replayed.frames:
             self._warnings.append(
                 f"the folder's first {replayed.frames} frames are on the open roll already and add nothing; "
@@ -88,11 +89,11 @@ class Supervisor:
     def tally(self) -> Tally:
         return self._keeper.latest.tally
 
-    def look(self, timeout_s: float) -> Sight | None:
-        return self._processes.viewfinder.look(timeout_s)
+    def look(self, timeout_s: float, lane: int = 0) -> Sight | None:
+        return self._processes.supplies[lane].viewfinder.look(timeout_s)
 
-    def latest(self) -> Still | None:
-        if (still := self._processes.monitor.latest()) is None:
+    def latest(self, lane: int = 0) -> Still | None:
+        if (still := self._processes.supplies[lane].monitor.latest()) is None:
             return None
         roll_id, along_mm = self._store.trail.way(still.roll_id).head(still.along_mm)
         return replace(still, roll_id=roll_id, along_mm=along_mm)
@@ -105,11 +106,9 @@ class Supervisor:
 
     def switch_roll(self, details: RollDetails, actor: str) -> int:
         """Answers once the old roll's last entry is stored, so that its totals are final."""
-        board = self._processes.board
         self._check_steady()  # or the roll between two switches would get no books, and read as whole
         roll_id = self._store.open_roll(details, actor)
-        board.roll_start, board.roll_unseen = self._processes.ring.offered, self._processes.overdue
-        board.roll_id = roll_id
+        self._processes.begin_roll(roll_id)
         with self._turned:
             self._turned.wait_for(lambda: not self._switching, SWITCH_S)
         self._keeper.recorder.flush(COMMIT_S)
@@ -183,8 +182,8 @@ class Supervisor:
             self._keeper.stand_in(roll_id)
 
     def _sound(self, status: Status, watches: Sequence[Watch]) -> None:
-        source, inspection = self._processes.source, self._processes.inspection
-        own: Watch = partial(self._watch.conditions, status, source.failure, inspection.failure)
+        sources, inspection = [one.failure for one in self._processes.supplies], self._processes.inspection
+        own: Watch = partial(self._watch.conditions, status, sources, inspection.failure)
         guard, conditions = self._keeper.guard, list[Condition]()
         for watch in (own, self._keeper.quality.conditions, *watches, guard.conditions):
             with guard:

@@ -32,13 +32,19 @@ class Histogram:
 
 
 @dataclass(slots=True)
-class Tally:
+class Verdicts:
     inspected: int = 0
     failed: int = 0
-    failed_s: float = 0.0  # time.monotonic() at the latest of those
-    failed_with: frozenset[str] = frozenset()  # its classes
     uninspectable: int = 0
     over_budget: int = 0
+
+
+@dataclass(slots=True)
+class Tally(Verdicts):
+    budget_ms: float = BUDGET_MS
+    lanes: dict[int, Verdicts] = field(default_factory=dict)
+    failed_s: float = 0.0  # time.monotonic() at the latest frame that failed
+    failed_with: frozenset[str] = frozenset()  # its classes
     net_runs: int = 0
     not_stored: int = 0  # frames whose findings found no room
     max_ms: float = 0.0
@@ -51,14 +57,28 @@ class Tally:
         """The latest frames' latencies, in no order."""
         return self._recent_ms[: self.inspected]
 
-    def count(self, inspection: Inspection, latency_ms: float, queue_ms: float = 0.0) -> None:
+    def of(self, lane: int) -> Verdicts:
+        return self.lanes.get(lane) or Verdicts()
+
+    def count(
+        self,
+        inspection: Inspection,
+        latency_ms: float,
+        queue_ms: float = 0.0,
+        lane: int = 0,
+        outside: bool = False,
+    ) -> None:
+        """A frame from `outside` the roll has nothing to inspect."""
         self._recent_ms[self.inspected % RECENT_FRAMES] = latency_ms
-        self.inspected += 1
+        self.lanes[lane] = self.of(lane)
+        for counts in (self, self.lanes[lane]):
+            counts.inspected += 1
+            counts.failed += inspection.verdict == "fail"
+            counts.uninspectable += inspection.verdict == "uninspectable" and not outside
+            counts.over_budget += latency_ms > self.budget_ms
         if inspection.verdict == "fail":
-            self.failed, self.failed_s = self.failed + 1, time.monotonic()
+            self.failed_s = time.monotonic()
             self.failed_with = frozenset(finding.label for finding in inspection.findings)
-        self.uninspectable += inspection.verdict == "uninspectable"
-        self.over_budget += latency_ms > BUDGET_MS
         self.net_runs += inspection.net_runs
         self.max_ms = max(self.max_ms, latency_ms)
         self._bins[min(math.ceil(math.log(max(latency_ms / FLOOR_MS, 1), BIN_RATIO)), BINS - 1)] += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from acquisition.frame import Frame
 from acquisition.ring import FrameRing
-from service.line.child import Board
+from service.line.child import Feed
 from service.live import Scene, Sight
 
 LATE_S = 1.0  # a frame that came just after a caller gave up still serves the next one
@@ -20,8 +20,8 @@ class _Shown(Frame):
 class Viewfinder:
     """The supervisor's end. The inspection process gets `ring`, and answers through `Showing`."""
 
-    def __init__(self, board: Board) -> None:
-        self.ring, self._board = FrameRing(), board
+    def __init__(self, feed: Feed) -> None:
+        self.ring, self._feed = FrameRing(), feed
         self._turn = threading.Lock()
 
     def look(self, timeout_s: float) -> Sight | None:
@@ -31,7 +31,7 @@ class Viewfinder:
             return None
         try:
             while True:
-                self._board.looks += not self.ring.waiting
+                self._feed.looks += not self.ring.waiting
                 shown = self.ring.read(max(began_s + timeout_s - time.monotonic(), 0))
                 if not isinstance(shown, _Shown) or shown.pixels is None or shown.scene is None:
                     return None
@@ -44,14 +44,14 @@ class Viewfinder:
 class Showing:
     """The inspection process's end. It copies one frame for each request, and never waits."""
 
-    def __init__(self, ring: FrameRing, board: Board) -> None:
-        self._ring, self._board, self._answered = ring, board, 0
+    def __init__(self, ring: FrameRing, feed: Feed) -> None:
+        self._ring, self._feed, self._answered = ring, feed, 0
 
     @property
     def wanted(self) -> bool:
-        return bool(self._board.looks != self._answered)
+        return bool(self._feed.looks != self._answered)
 
     def show(self, sight: Sight) -> None:
-        looks = self._board.looks  # before the frame is out, and its reader asks for the next
+        looks = self._feed.looks  # before the frame is out, and its reader asks for the next
         if self._ring.put(_Shown(sight.pixels, 0, 0.0, time.monotonic(), scene=sight.scene)):
             self._answered = looks

@@ -35,7 +35,7 @@ class Reporting:
         self._forget_from = FORGET_FROM
         self._open: dict[str, _Told] = {}  # not yet announced
         self._last: Track | None = None
-        self._passed_mm = -math.inf if books.bookmark.end_mm is None else books.position_mm
+        self._passed_mm = -math.inf if books.bookmark.end_mm is None else books.passed_mm
         self._losses, self._in_gap = 0, False
         for track in books.in_view:  # an earlier process may have been waiting for a better view of it
             if track.area.length < TELLING_MM:
@@ -66,9 +66,9 @@ class Reporting:
         """Whether mesh has left the view unseen since the last call. What later frames covered has not."""
         books, before_mm = self._books, self._passed_mm
         lost, self._losses = books.losses != self._losses, books.losses
-        from_mm = books.unseen_from(before_mm, books.position_mm)
+        from_mm = books.unseen_from(before_mm, books.passed_mm)
         if not books.adrift and books.bookmark.end_mm is not None:
-            self._passed_mm = max(before_mm, books.position_mm)
+            self._passed_mm = max(before_mm, books.passed_mm)
         if not lost and from_mm is None:
             self._in_gap &= self._passed_mm == before_mm
             return False

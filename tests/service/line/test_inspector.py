@@ -8,7 +8,7 @@ from acquisition.frame import Frame
 from acquisition.simulator import Defect, Look, Roll, Weave, render
 from models.cascade import Cascade
 from models.recipe import DEFAULT_RECIPE
-from service.line import inspector as inspector_module
+from service.line import inspecting
 from service.line.inspector import Inspector
 from service.line.report import Handover
 from service.records import Replayed
@@ -61,7 +61,7 @@ def test_the_speed_is_that_of_the_frames_and_not_of_a_queue(line):
 def test_frames_dropped_at_the_very_end_leave_a_gap(line):
     inspector, ledger = line
     inspector.take(frame(0))
-    inspector.finish(offered=9)
+    inspector.finish(9)
     assert [(s.reason, s.length_known) for s in ledger.stretches] == [(None, True), ("lost", False)]
 
 
@@ -75,13 +75,13 @@ def test_a_picture_that_breaks_the_inspection_is_booked_and_the_line_goes_on(lin
 
 def test_findings_that_cannot_be_passed_on_leave_their_stretch_uninspected(line, monkeypatch):
     inspector, ledger = line
-    monkeypatch.setattr(inspector_module, "MAX_UNSENT_BYTES", 1000)
+    monkeypatch.setattr(inspecting, "MAX_UNSENT_BYTES", 1000)
     holed = render(Roll(defects=[Defect("hole", (15, 25), (15, 25))]), Look(), 0, SIZE_PX).pixels
     for index in range(3):
         inspector.take(frame(index, holed))
     assert (len(ledger.defects), ledger.uninspected) == (1, [("not_stored", VIEW_MM, 40 + VIEW_MM)])
     inspector.take(frame(3))
-    assert (inspector.trouble, inspector.tally.not_stored) == (None, 2)
+    assert (inspector.eyes[0].trouble, inspector.tally.not_stored) == (None, 2)
 
 
 def test_a_roll_that_narrows_fails_and_is_one_record(line):
@@ -101,20 +101,20 @@ def test_replayed_frames_that_died_with_a_process_leave_a_gap(cascade, indices, 
     ledger.books = inspector.books
     for index in indices:
         inspector.take(frame(index))
-    inspector.finish(offered=9)
+    inspector.finish(9)
     assert [s.reason for s in ledger.stretches if not s.length_known] == [reason]
 
 
 def test_frames_lost_round_a_switch_of_rolls_are_booked_on_their_roll(line):
     inspector, old = line
     inspector.take(frame(0))
-    inspector.finish(offered=3)
+    inspector.finish(3)
     for roll_id in (2, 3):
         inspector.open(roll_id)
         new = Ledger()
         new.books = inspector.books
         if roll_id == 2:
-            inspector.finish(offered=3)
+            inspector.finish(3)
             assert new.stretches == []
     inspector.take(frame(10))
     assert [(s.reason, s.length_known) for s in old.stretches] == [(None, True), ("lost", False)]
@@ -138,7 +138,7 @@ def test_image_motion_takes_a_new_scale_and_misses_no_step(cascade, restart):
 
 def test_one_stalled_frame_is_forgotten_by_the_watchdog(line):
     inspector, _ = line
-    inspector._judge.slowest_s = 600
+    inspector.eyes[0].judge.slowest_s = 600
     for index in range(30):
         inspector.take(frame(index))
     assert inspector.slowest_s < 60

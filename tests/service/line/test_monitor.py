@@ -5,15 +5,15 @@ from acquisition.frame import Frame
 from acquisition.ring import FrameRing
 from models.findings import Inspection
 from service.line import monitor
-from service.line.child import Board
+from service.line.child import Feed
 from service.live import Scene, Sight, Still
 
 
 class Rig:
     def __init__(self):
-        board, self.frames = Board(), FrameRing()
-        self.monitor = monitor.Monitor(board)
-        self.screen = monitor.Screen(self.monitor.ring, self.frames, board)
+        feed, self.frames = Feed(), FrameRing()
+        self.monitor = monitor.Monitor(feed)
+        self.screen = monitor.Screen(self.monitor.ring, self.frames, feed)
 
     def put(self, grey):
         self.frames.put(Frame(np.full((8, 8), grey, np.uint8), grey, 0.0, 0.0))

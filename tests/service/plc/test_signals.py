@@ -35,7 +35,7 @@ class Line:
     def __init__(self, monkeypatch, defects=(), **rules):
         self.now_s, self.index, self.defects, self.board = 1e9, 0, defects, Board()
         monkeypatch.setattr(signaller, "time", SimpleNamespace(monotonic=lambda: self.now_s))
-        monkeypatch.setattr("service.line.inspector.Judge.inspect", lambda *_: self._inspect())
+        monkeypatch.setattr("service.line.judge.Judge.inspect", lambda *_: self._inspect())
         recipe = Recipe(mm_per_px=1.0, mesh={"count": 2.5, "wire_mm": 1.0}, stop=rules)
         cascade = SimpleNamespace(recipe=recipe, optics=PLAIN, model_version="")
         self.inspector = Inspector(STATION, cascade, Handover(Bookmark(1, datetime.now(UTC))))
@@ -56,7 +56,7 @@ class Line:
         fired = []
         for self.top_mm in tops_mm:
             self.now_s, self.index, marks = self.now_s + 1, self.index + 1, self.signals.marks
-            self.board.source_beat += 1
+            self.board.feeds[0].source_beat += 1
             self.inspector.take(Frame(pixels, self.index, 0.0, time.monotonic(), travel_mm=self.top_mm))
             self.signaller.turn(took_frame=True)
             fired += [self.top_mm] * (self.signals.marks - marks)

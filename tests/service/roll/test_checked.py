@@ -174,9 +174,9 @@ def test_the_setting_leaves_a_replayed_folders_key_as_it_was():
 
 def test_a_standstill_that_shakes_and_goes_dark_is_no_fault(line):
     line.glance(*95 + np.random.default_rng(0).uniform(-0.4, 0.4, 20), None)
-    assert line.inspector.trouble == "dark"
+    assert line.inspector.eyes[0].trouble == "dark"
     line.glance(95)
-    assert line.inspector.trouble is None
+    assert line.inspector.eyes[0].trouble is None
     assert line.pulse(100) == [100]
     assert (line.alarms, line.ledger.uninspected) == (set(), [])
 

@@ -1,0 +1,1 @@
+"""What only a station with several cameras needs."""
