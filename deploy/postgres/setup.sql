@@ -15,4 +15,4 @@ CREATE ROLE wiresight_station NOLOGIN;
 
 CREATE DATABASE wiresight OWNER wiresight ENCODING 'UTF8' LOCALE 'C' TEMPLATE template0;
 REVOKE ALL ON DATABASE wiresight FROM PUBLIC;
-GRANT CONNECT ON DATABASE wiresight TO wiresight_station;
+GRANT CONNECT, TEMPORARY ON DATABASE wiresight TO wiresight_station;

@@ -65,6 +65,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Records cannot be read or stored. Check the disk, and what else has the database open.
+      - alert: WiresightNotForwarding
+        expr: wiresight_forward_behind_seconds > 600 or wiresight_forward_refused > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The plant's database lacks records of this station. They wait on its disk; its alarm says why.
       - alert: WiresightDiskLow
         expr: wiresight_disk_free_bytes < 500e6
         for: 10m

@@ -34,7 +34,7 @@ BY_CODE = {
     "42703": _SCHEMA,
     "42P01": _SCHEMA,
     "55P03": "another program holds a lock; try again",
-    "57014": "the server is too busy or another program holds a lock; try again, or ask for less",
+    "57014": "the server is too busy, is being migrated, or another program holds a lock; try again",
 }
 DISK_FULL = "53100"
 

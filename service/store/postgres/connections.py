@@ -17,7 +17,7 @@ from service.store.postgres import causes
 OLDEST_VERSION = 15
 CONNECT_S, PING_S = 5, 3
 SILENCE_S = 15  # of the network, before either end gives the connection up
-IDLE_WRITER_S = 60  # a frozen writer must not keep its locks
+IDLE_WRITER_S, IDLE_READER_S = 60, 600  # a frozen process must not keep its locks
 KEPT, MOST_READERS, MOST_WRITERS = 2, 12, 4  # connections of one process
 POOL_WAIT_S = 10
 
@@ -58,7 +58,7 @@ def pool(settings: DatabaseSettings, statement_s: float, *, write: bool) -> Engi
     )
     session = {
         "statement_timeout": f"{round(1000 * statement_s)}ms",
-        "idle_in_transaction_session_timeout": f"{IDLE_WRITER_S if write else 0}s",
+        "idle_in_transaction_session_timeout": f"{IDLE_WRITER_S if write else IDLE_READER_S}s",
         "tcp_keepalives_idle": f"{SILENCE_S // 3}",
         "tcp_keepalives_interval": f"{SILENCE_S // 3}",
         "tcp_keepalives_count": "2",

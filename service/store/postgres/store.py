@@ -6,7 +6,7 @@ from contextlib import closing
 from sqlalchemy import Connection
 
 from service.settings.database import DatabaseSettings
-from service.store import AnyStore, audit, locks, schema
+from service.store import AnyStore, audit, schema
 from service.store.changes import Changes
 from service.store.picture_files import StoredPictures
 from service.store.postgres import PostgresDatabase, rights
@@ -22,24 +22,19 @@ class PlantStore(AnyStore):
     def __init__(self, settings: DatabaseSettings) -> None:
         self.database = PostgresDatabase(settings)
         self.pictures, self.changes = StoredPictures(self.database), Changes()
-        try:
-            self._prepare()
-        except BaseException:
-            self.close()
-            raise
+        with closing(PostgresDatabase(settings, statement_s=0)) as patient:
+            self._prepare(patient)
 
     def check(self) -> None:
         """Raises `StoreError` if the server is away, or a newer release has migrated the schema since."""
         with self.database.read() as connection:
             self._revision(connection)
 
-    def _prepare(self) -> None:
-        with self.database.read() as connection:
+    def _prepare(self, patient: PostgresDatabase) -> None:
+        with patient.write() as connection:  # which waits for another copy's migration
             if self._revision(connection) == schema.revisions()[-1] and not rights.missing(connection):
                 return
-        patient = PostgresDatabase(self.database.settings, statement_s=0)
-        with closing(patient), patient.write() as connection:
-            locks.schema(connection)
+        with patient.write(alone=True) as connection:
             self._migrate(connection)
             rights.grant(connection)
 

@@ -108,13 +108,22 @@ def test_a_defects_state_is_what_its_reviews_come_to_and_nobody_deadlocks(plant,
             assert (defect.review_state, defect.review_label) == (state, label)
 
 
-def test_a_station_waits_for_its_own_writer_and_a_migration_for_all(plant, settings):
+def test_a_station_waits_for_its_own_writer_and_no_other(plant, settings):
     with plant.database.write() as connection:
         mine, other = add_roll(connection, "a", ["a1"]), add_roll(connection, "b", ["b1"])
     with plant.database.write() as first, closing(PostgresDatabase(settings, statement_s=0.3)) as hasty:
         locks.stations(first, ["a"])
         with hasty.write() as second:
             locks.of_rolls(second, [other])
-        for waiting in (lambda connection: locks.of_rolls(connection, [mine]), locks.schema):
-            with pytest.raises(StoreError, match="holds a lock"), hasty.write() as second:
-                waiting(second)
+        with pytest.raises(StoreError, match="holds a lock"), hasty.write() as second:
+            locks.of_rolls(second, [mine])
+
+
+def test_no_transaction_is_open_beside_a_migration(plant, settings):
+    with closing(PostgresDatabase(settings, statement_s=0.3)) as hasty:
+        with plant.database.read(), pytest.raises(StoreError, match="holds a lock"), hasty.write(alone=True):
+            pass
+        with plant.database.write(alone=True):
+            for begin in (hasty.read, hasty.write):
+                with pytest.raises(StoreError, match="being migrated"), begin():
+                    pass
