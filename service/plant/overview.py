@@ -81,7 +81,7 @@ def heard(connection: Connection) -> list[Heard]:
     """The worst first."""
     now = stations.now(connection)
     found = [_heard(row, now) for row in stations.every(connection)]
-    return sorted(found, key=lambda one: (get_args(Health).index(one.health), one.name.casefold()))
+    return sorted(found, key=lambda one: get_args(Health).index(one.health))
 
 
 def overview(connection: Connection) -> list[StationOverview]:

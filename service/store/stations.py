@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
+from natsort import natsorted, ns
 from sqlalchemy import ColumnElement, Connection, Label, RowMapping, case, func, select
 
 from service.store.reports import reports
@@ -16,7 +18,8 @@ def name_of(station_id: ColumnElement[Any]) -> Label[Any]:
 
 
 def every(connection: Connection) -> Sequence[RowMapping]:
-    return connection.execute(select(stations).order_by(stations.c.name)).mappings().all()
+    """By name, with line-2 before line-10."""
+    return natsorted(connection.execute(select(stations)).mappings(), itemgetter("name"), alg=ns.IGNORECASE)
 
 
 def outfit(connection: Connection, station_id: str) -> object:

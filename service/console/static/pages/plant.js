@@ -4,6 +4,7 @@ import { get } from "../lib/api.js";
 import { h, put, putEach } from "../lib/dom.js";
 import { refresher } from "../lib/fresh.js";
 import { latest, listen } from "../lib/live.js";
+import { session } from "../lib/session.js";
 import { t } from "../lib/words.js";
 import { stationCard } from "../parts/plant/card.js";
 
@@ -30,6 +31,8 @@ export function show(root, { signal }) {
   refresher(async () => {
     stations = (await get("/stations", {}, signal)).items;
     loadedMs = performance.now();
+    const known = session.plant.stations; // the filters offer a new station too
+    known.push(...stations.map(({ name }) => name).filter((name) => !known.includes(name)));
     showAll();
   }, signal)();
   listen("status", showAll, signal);

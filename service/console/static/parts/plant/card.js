@@ -1,7 +1,7 @@
 // One station on the plant's home page.
 
 import { h, put } from "../../lib/dom.js";
-import { metres, moment, number, rollName } from "../../lib/format.js";
+import { moment, number, rollName } from "../../lib/format.js";
 import { link } from "../../lib/route.js";
 import { t, term } from "../../lib/words.js";
 import { icon } from "../icons.js";
@@ -25,19 +25,20 @@ function contents(station, fresh) {
   const [word, why] = fresh ? wording(station) : [t("plant.unknown"), ""];
   const sign = !fresh ? "unplugged" : health === "ok" && station.state === "idle" ? "pause" : ICONS[health];
   const at = (path) => ({ href: link(path, { station: name }) });
+  const position = number(station.position_mm === null ? null : station.position_mm / 1000, 1);
   const more = alarms.length - SHOWN_ALARMS;
   return [
     h(
       "header",
       null,
-      h(".row", null, h("h1", null, name), h("span.line", null, station.line)),
+      h(".row", null, h("h1", null, name), h("span.station-line", null, station.line)),
       h(".word", null, icon(sign), word),
       h(".why", null, why),
     ),
     h(
       "dl.station-figures",
       null,
-      figure("plant.position", `${station.approximate ? "≈ " : ""}${metres(station.position_mm, 1)}`),
+      figure("plant.position", `${station.approximate ? "≈ " : ""}${position}`),
       figure("plant.recent", h("a", at("/defects"), number(recent.defects))),
       figure("plant.density", h("a", at("/statistics"), number(recent.per_m2, 1))),
     ),

@@ -12,17 +12,17 @@ export const outcomeText = (outcome, name) =>
 export const outcomeTag = (outcome, name) =>
   h(`span.tag.${TONES[outcome]}`, null, outcomeText(outcome, name));
 
-export const lengthOf = (roll) => `${roll.length_known ? "" : "≈ "}${metres(roll.length_mm)}`;
+export const lengthOf = (roll) => `${roll.length_known && roll.arrived ? "" : "≈ "}${metres(roll.length_mm)}`;
 
 /** Rounded down, so that a roll with any gap never reads as 100%. */
-export function coverageOf({ length_mm, uninspected_mm, length_known }) {
-  const share = length_mm > 0 ? Math.floor(1000 * (1 - uninspected_mm / length_mm)) / 10 : null;
+export function coverageOf({ length_mm, uninspected_mm, length_known, arrived }) {
+  const share = arrived && length_mm > 0 ? Math.floor(1000 * (1 - uninspected_mm / length_mm)) / 10 : null;
   return share === null ? number(null) : `${length_known ? "" : "≈ "}${number(share, 1)}%`;
 }
 
 export const stateTags = (roll) => [
   !roll.closed && h("span.tag.running", null, t("roll.open")),
-  roll.closed && !roll.arrived && h("span.tag.warn", { title: t("plant.arriving_why") }, t("plant.arriving")),
+  !roll.arrived && h("span.tag.warn", { title: t("plant.arriving_why") }, t("plant.arriving")),
   roll.closed &&
     roll.arrived &&
     !roll.hold &&
