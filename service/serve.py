@@ -12,6 +12,7 @@ from service import posix
 from service.api import create_app
 from service.api.server import answering, listen
 from service.data_dir import own
+from service.forward.running import forwarding
 from service.lifetimes import on_record
 from service.line.supervisor import Supervisor
 from service.live import Status
@@ -48,6 +49,7 @@ def serve(station: Station, recipe: Recipe, listening: Callable[[Store, str], No
         plc = Link(station, store, supervisor, recipes)
         with (
             publishing(store, supervisor, station.mqtt) as mqtt_watch,
+            forwarding(store, supervisor, station) as forward_watch,
             recipes.steering(supervisor),
             plc.running(app.state.roll_lock),
             answering(app, listener, station.api) as api,
@@ -73,6 +75,7 @@ def serve(station: Station, recipe: Recipe, listening: Callable[[Store, str], No
                     api.conditions,
                     plc.conditions,
                     mqtt_watch,
+                    forward_watch,
                 ),
             )
     log.info("stopped")

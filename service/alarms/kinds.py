@@ -21,6 +21,8 @@ Kind = Literal[
     "stop_requested", "plc_position", "modbus_down",
     # MQTT
     "mqtt_down", "mqtt_backlog", "mqtt_unsent",
+    # The plant's database
+    "forward_down", "forward_behind", "forward_refused", "forward_unsent",
     # Product
     "running_defect", "repeating_defect", "lane_defects", "defect_density", "pitch_drift",
 ]  # fmt: skip

@@ -58,6 +58,7 @@ class _Scrape:
         yield from _counts(self.status)
         yield from _plc(self.status.plc) if self.status.plc else ()
         yield from _mqtt(self.status)
+        yield from _forward(self.status)
         yield _stages(self.tally)
         yield gauge("database_readable", "1 if the database answered this scrape", self.readable)
         yield from self.disk_and_roll
@@ -108,6 +109,15 @@ def _plc(plc: Plc) -> Iterator[Metric]:
     yield counter("plc_results_dropped", "Results that found no room", plc.results_dropped)
     yield counter("plc_marks", "Pulses of the marker", plc.marks)
     yield counter("plc_marks_missed", "Defects that a gap kept from being marked", plc.marks_missed)
+
+
+def _forward(status: Status) -> Iterator[Metric]:
+    if link := status.forward:
+        yield gauge("forward_up", "1 while the plant's database takes records", link.connected)
+        yield gauge("forward_waiting", "Records that the plant has yet to get", link.waiting)
+        yield gauge("forward_behind_seconds", "Since the plant last had every record", link.behind_s)
+        yield gauge("forward_refused", "Records that the plant's database refuses", link.refused)
+        yield counter("forward_sent", "Records that the plant has confirmed", link.sent)
 
 
 def _mqtt(status: Status) -> Iterator[Metric]:

@@ -11,7 +11,7 @@ from models.calibration.optics import PLAIN
 from models.recipe import DEFAULT_RECIPE
 from models.toml_file import ConfigError
 from service import posix
-from service.doctor import broker, camera, motion, nets, network, plc, running, start, storage
+from service.doctor import broker, camera, forward, motion, nets, network, plc, running, start, storage
 from service.doctor.check import Check
 from service.doctor.sight import Sight
 from service.settings.storage import Storage
@@ -72,6 +72,8 @@ def examine(config: Path | None, m_per_min: float | None, picture: Path | None) 
     yield start.access(station)
     if station.mqtt and not owned:
         yield broker.tried(station.mqtt)
+    if station.forward and not owned:
+        yield forward.tried(station.forward)
     if station.modbus and not owned:
         yield plc.port(station.modbus)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from service.data_dir import LOCK
-from service.doctor import broker, plc
+from service.doctor import broker, forward, plc
 from service.doctor.check import Check
 from service.doctor.nets import FASTER
 from service.line.tally import BUDGET_MS
@@ -59,6 +59,8 @@ def asked(api: Api) -> Iterator[Check]:
         yield plc.traffic(status.plc)
     if status.mqtt:
         yield broker.told(status.mqtt)
+    if status.forward:
+        yield forward.told(status.forward)
     if status.provider:
         yield Check("provider", "ok", f"the service's nets run on {status.provider}")
     else:

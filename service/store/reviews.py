@@ -1,10 +1,10 @@
 """Adding reviews, and keeping each defect's state after them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, RowMapping, bindparam, exists, func, insert, select, update
 
 from service.store import audit, catalogue, locks
 from service.store.defects import LATEST_REVIEW, LENGTH_MM, WIDTH_MM
@@ -29,9 +29,19 @@ def add(
     """The same review for each, with its size as it is now."""
     locks.of_defects(connection, defect_ids)
     words = {"decision": decision, "label": label, "note": note, "reviewer": reviewer}
-    words_now = words | {"created": datetime.now(UTC)}
+    # After all earlier words, though they may come from a machine whose clock is ahead.
+    last = connection.scalar(select(func.max(reviews.c.created)).where(reviews.c.defect_id.in_(defect_ids)))
+    now = datetime.now(UTC)
+    words_now = words | {"created": max(now, last + timedelta.resolution) if last else now}
     sizes = select(defects.c.id.label("defect_id"), *_SIZE).where(defects.c.id.in_(defect_ids))
     _append(connection, [{**size, **words_now} for size in connection.execute(sizes).mappings()])
+
+
+def restate(connection: Connection, defect_ids: Collection[str]) -> None:
+    """Works their states out from all their reviews, after some have come from another database."""
+    every = select(reviews).where(reviews.c.defect_id.in_(defect_ids)).order_by(reviews.c.id)
+    if defect_ids and (rows := [dict(row) for row in connection.execute(every).mappings()]):
+        _keep_states(connection, rows, anew=True)
 
 
 def hand_on(connection: Connection, part_id: str, whole_id: str) -> None:
@@ -68,12 +78,16 @@ def page(connection: Connection, defect_id: str, after: int | None, limit: int) 
 
 
 def _append(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    if not rows:
-        return
+    if rows:
+        connection.execute(insert(reviews), rows)
+        _keep_states(connection, rows, anew=False)
+
+
+def _keep_states(connection: Connection, rows: Sequence[Mapping[str, Any]], *, anew: bool) -> None:
     defect_ids = {row["defect_id"] for row in rows}
     labels = select(*defects.c["id", "label", "review_label"]).where(defects.c.id.in_(defect_ids))
     before = {row.id: row for row in connection.execute(labels)}
-    given = {defect_id: row.review_label for defect_id, row in before.items()}
+    given = {defect_id: None if anew else row.review_label for defect_id, row in before.items()}
     states = {}
     for row in rows:
         key, decision = row["defect_id"], row["decision"]
@@ -81,7 +95,6 @@ def _append(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
             given[key] = None if row["label"] == before[key].label else row["label"]
         accepted = "relabel" if given[key] else "confirm"
         states[key] = {"reject": "reject", REOPEN: None}.get(decision, accepted)
-    connection.execute(insert(reviews), rows)
     changes = [{"key": key, "review_state": states[key], "review_label": given[key]} for key in states]
     connection.execute(update(defects).where(defects.c.id == bindparam("key")), changes)
     catalogue.note_reviews(connection, defect_ids)

@@ -73,6 +73,7 @@ tests:
       - {series: 'wiresight_restarts_total{process="source"}', values: 0+1x40}
       - {series: 'wiresight_process_start_time_seconds{process="main"}', values: 0+60x40}
       - {series: wiresight_disk_free_bytes, values: 100000000x40}
+      - {series: wiresight_forward_behind_seconds, values: 0+60x40}
       - {series: 'wiresight_process_resident_bytes{process="inspection"}', values: 5000000000x40}
       - {series: 'wiresight_process_open_fds{process="main"}', values: 900x40}
       - {series: wiresight_process_max_fds, values: 1024x40}
@@ -84,6 +85,7 @@ tests:
           - {labels: '{alertname="WiresightOverBudget", severity="warning"}', value: 1}
           - {labels: '{alertname="WiresightRestarting", severity="warning", process="source"}', value: 1}
           - {labels: '{alertname="WiresightRestarting", severity="warning", process="main"}', value: 1}
+          - {labels: '{alertname="WiresightNotForwarding", severity="warning"}', value: 1}
           - {labels: '{alertname="WiresightDiskLow", severity="warning"}', value: 1}
           - {labels: '{alertname="WiresightMemoryHigh", severity="warning", process="inspection"}', value: 1}
           - {labels: '{alertname="WiresightFilesRunningOut", severity="warning", process="main"}', value: 1}

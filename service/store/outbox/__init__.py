@@ -28,7 +28,7 @@ from sqlalchemy import (
 )
 
 from service.store.outbox import triggers
-from service.store.outbox.triggers import Kind
+from service.store.outbox.triggers import AnyKind, Kind
 from service.store.tables import Serial, UtcTime, metadata
 
 identity = Table(  # one row
@@ -73,13 +73,18 @@ def station_id(connection: Connection) -> str:
     return str(connection.execute(select(identity.c.station_id)).scalar_one())
 
 
+def head(connection: Connection) -> int:
+    """No entry lies past it."""
+    return int(connection.execute(select(identity.c.sequence)).scalar_one())
+
+
 def cursor_of(connection: Connection, name: str) -> int | None:
     """None if there is no such reader."""
     cursor: int | None = connection.scalar(select(readers.c.cursor).where(readers.c.name == name))
     return cursor
 
 
-def enrol(connection: Connection, name: str, kinds: Sequence[Kind], *, history: bool = False) -> None:
+def enrol(connection: Connection, name: str, kinds: Sequence[AnyKind], *, history: bool = False) -> None:
     """For each start. A new reader begins with what is going on, or with the whole `history`."""
     known = connection.scalar(select(readers.c.kinds).where(readers.c.name == name))
     if known is None:
@@ -102,12 +107,12 @@ def dismiss(connection: Connection, name: str) -> int:
     return unread
 
 
-def read(connection: Connection, kinds: Collection[Kind], cursor: int, limit: int) -> list[Change]:
+def read(connection: Connection, kinds: Collection[AnyKind], cursor: int, limit: int) -> list[Change]:
     query = select(outbox).where(_after(kinds, cursor))
     return [Change(*row) for row in connection.execute(query.order_by(outbox.c.sequence).limit(limit))]
 
 
-def waiting(connection: Connection, kinds: Collection[Kind], cursor: int) -> int:
+def waiting(connection: Connection, kinds: Collection[AnyKind], cursor: int) -> int:
     return connection.execute(select(func.count()).where(_after(kinds, cursor))).scalar_one()
 
 
@@ -120,7 +125,13 @@ def advance(connection: Connection, name: str, cursor: int) -> None:
         connection.execute(delete(outbox).where(passed, ~_wanted(connection)))
 
 
-def _after(kinds: Collection[Kind], cursor: int) -> ColumnElement[bool]:
+def rekey(connection: Connection, kinds: Collection[AnyKind], old: object, new: object) -> None:
+    """For a record that has got another key."""
+    waits = outbox.c.kind.in_(kinds), outbox.c.key == str(old)
+    connection.execute(update(outbox).where(*waits).values(key=str(new)))
+
+
+def _after(kinds: Collection[AnyKind], cursor: int) -> ColumnElement[bool]:
     # The joined text keeps SQLite off the index by record, which would sort the whole backlog for each batch.
     return (outbox.c.sequence > cursor) & outbox.c.kind.concat("").in_(kinds)
 

@@ -1,0 +1,1 @@
+"""Forwarding to the plant's PostgreSQL, as part of the running station."""
