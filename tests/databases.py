@@ -1,8 +1,11 @@
 """One test on both databases. Mark it or its module `both_databases`, and open stores with `open_store`."""
 
 import functools
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from service.store import Store, files
 from service.store.postgres import PostgresDatabase
@@ -39,6 +42,24 @@ class StoreOnPostgres(Store):
 
 
 @functools.cache
+def _migrated():
+    with TemporaryDirectory() as folder:
+        Store(Path(folder)).close()
+        return Path(folder, files.DATABASE).read_bytes()
+
+
+def quick_store(data_dir):
+    """As `Store`, but a new database is a copy of an empty one, with an identity of its own."""
+    path = data_dir / files.DATABASE
+    if not path.exists():
+        data_dir.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(_migrated())
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.execute("UPDATE identity SET station_id = ?", [uuid4().hex])
+    return Store(data_dir)
+
+
+@functools.cache
 def _spare():
     return []
 
@@ -47,7 +68,7 @@ def _spare():
 def stores(dialect):
     """Gives what opens a folder's store. The same folder has the same database."""
     if dialect == "sqlite":
-        yield Store
+        yield quick_store
         return
     server, lent = postgres.shared(), {}
 

@@ -20,8 +20,9 @@ from service.live import ActiveAlarm, RecipeRefused, Status
 from service.recipes import Recipes, changeover, probation, probes
 from service.recipes.trial import Trials
 from service.station import Station, load_station
-from service.store import Store, backup
+from service.store import backup
 from tests.bundle_zips import upload_of
+from tests.databases import quick_store
 from tests.toy_nets import toy_bundle
 
 MESH = "[mesh]\ncount = 10\nwire_mm = 0.5\n"
@@ -69,7 +70,7 @@ class Plant:
         path = self.folder / "station.toml"
         path.write_text(f'{settings}\ndata_dir = "{data_dir}"\n[source]\nkind = "simulator"\n{tables}')
         station, from_file = load_station(path)
-        store = self.running.enter_context(closing(Store(station.data_dir)))
+        store = self.running.enter_context(closing(quick_store(station.data_dir)))
         self.recipes = Recipes(station, from_file, store)
         self.line = Line(self.recipes.current)
         self.running.enter_context(self.recipes.steering(self.line))

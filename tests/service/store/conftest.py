@@ -3,7 +3,8 @@ from contextlib import closing
 import pytest
 
 from service.records import RollDetails
-from service.store import Store, recorder, retention, sqlite
+from service.store import recorder, retention, sqlite
+from tests.databases import quick_store
 
 
 @pytest.fixture
@@ -19,6 +20,6 @@ def quick(monkeypatch):
 @pytest.fixture
 def data(tmp_path):
     """A store in `tmp_path / "data"`, with roll 1 open."""
-    with closing(Store(tmp_path / "data")) as store:
+    with closing(quick_store(tmp_path / "data")) as store:
         store.open_roll(RollDetails())
         yield store
