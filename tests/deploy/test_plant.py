@@ -2,17 +2,20 @@
 
 import os
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
 from service.plant.config import load_central
-from service.store import StoreError
+from service.store import StoreError, reviews
 from service.store.postgres import PostgresDatabase
 from service.store.postgres.store import PlantStore
+from service.store.tables import defects
 from tests import postgres
 from tests.broker import until
+from tests.service.plant.floor import Mill
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -77,3 +80,31 @@ def test_the_servers_settings_are_valid_and_it_listens_on_loopback(server):
 )
 def test_a_station_has_no_more_rights_than_it_needs(server, statement):
     assert "grant the user its rights" in refusal(server.login("wiresight", "line-1"), statement)
+
+
+def test_a_station_forwards_with_its_rights_and_fills_a_restored_backup_up(server, tmp_path):
+    def held(store):
+        with store.database.read() as connection:
+            rows = connection.execute(select(defects)).all()
+        return {row.id: (row.review_state, store.pictures.read(row.picture, "jpg")) for row in rows}
+
+    with ExitStack() as stack:
+        plant = stack.enter_context(closing(PlantStore(server.login("wiresight", "wiresight"))))
+        mill = Mill(stack, tmp_path, "line-1", server.login("wiresight", "line-1"))
+        mill.alarm("dark", 5)
+        mill.send()
+        dump, then = client(server, "pg_dump", "--format=custom", "--compress=0", "wiresight"), held(plant)
+        mill.wind(2, 40, (15, 30))
+        with plant.database.write() as connection:
+            reviews.add(connection, [min(then)], "reject")
+        mill.send()
+        now = held(plant)
+        assert held(mill.store) == now != then
+
+        client(server, "dropdb", "--force", "wiresight")
+        client(server, "pg_restore", "--create", "--exit-on-error", "--dbname", "postgres", input=dump)
+        assert held(plant) == then
+        with pytest.raises(StoreError, match="no longer as this station left it"):
+            mill.send()
+        mill.send()
+        assert held(plant) == now
