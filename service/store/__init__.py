@@ -12,30 +12,40 @@ from service.errors import ServiceError
 from service.records import Entry, OpenRoll, Reference, RollDetails, Span
 from service.store import audit, books, catalogue, files, references, rolls, upgrade
 from service.store.changes import Changes
-from service.store.database import Database
+from service.store.database import Database, Transactions
 from service.store.edits import routing
 from service.store.edits.trail import Trail
 from service.store.files import StoreError
-from service.store.pictures import Pictures
+from service.store.pictures import Pictures, PictureSource
 
-__all__ = ["Store", "StoreError"]
+__all__ = ["AnyStore", "Store", "StoreError"]
 
 log = logging.getLogger(__name__)
 
 
-class Store:
+class AnyStore:
+    """What a station's store and the plant's have in common."""
+
+    database: Transactions
+    pictures: PictureSource
+    changes: Changes
+
+    def close(self) -> None:
+        self.database.close()
+
+
+class Store(AnyStore):
     """Creates or migrates `data_dir`. Any thread may use it. Methods raise `StoreError`."""
 
+    database: Database
+    pictures: Pictures
+
     def __init__(self, data_dir: Path) -> None:
-        self.data_dir = data_dir
         try:
             upgrade.prepare(data_dir)
         except OSError as error:
             raise StoreError(f"{error.filename}: {error.strerror}; check data_dir") from error
-        self.database = Database(data_dir / files.DATABASE)
-        self.pictures = Pictures(data_dir / files.PICTURES, self.database)
-        self.changes, self.trail = Changes(), Trail()
-        self._owned = ExitStack()
+        self._over(data_dir, Database(data_dir / files.DATABASE))
         self._audit_restore()
 
     def open_roll(self, details: RollDetails, actor: str = audit.SERVICE) -> int:
@@ -116,8 +126,14 @@ class Store:
             audit.add(connection, audit.SERVICE, "database.write_back")
 
     def close(self) -> None:
-        self.database.close()
+        super().close()
         self._owned.close()
+
+    def _over(self, data_dir: Path, database: Database) -> None:
+        self.data_dir, self.database = data_dir, database
+        self.pictures = Pictures(data_dir / files.PICTURES, database)
+        self.changes, self.trail = Changes(), Trail()
+        self._owned = ExitStack()
 
     def _audit_restore(self) -> None:
         """A restore leaves the schema as it finds it, and the oldest has no audit log."""

@@ -6,7 +6,8 @@ from typing import Literal
 
 from sqlalchemy import JSON, Column, Connection, Index, RowMapping, Table, Text, insert, select
 
-from service.store.tables import Serial, UtcTime, metadata
+from service.store import stations
+from service.store.tables import Serial, UtcTime, metadata, partial_index
 
 Action = Literal[
     "alarm.acknowledge", "bundle.add", "bundle.repair", "data.restore", "database.migrate",
@@ -28,8 +29,14 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("detail", JSON, nullable=False),
+    Column("station_number", Serial),  # its id at the station
+    Column("station_id", Text),
     Index("audit_by_action", "action", "id"),
 )
+partial_index(
+    "audit_by_origin", *audit.c["station_id", "station_number"], only=audit.c.station_id.is_not(None)
+)
+partial_index("audit_by_station", *audit.c["station_id", "id"], only=audit.c.station_id.is_not(None))
 
 
 def add(connection: Connection, actor: str, action: Action, subject: object = "", **detail: object) -> None:
@@ -38,9 +45,13 @@ def add(connection: Connection, actor: str, action: Action, subject: object = ""
     connection.execute(insert(audit).values(at=datetime.now(UTC), **row))
 
 
-def page(connection: Connection, action: str | None, after: int | None, limit: int) -> Sequence[RowMapping]:
+def page(
+    connection: Connection, action: str | None, after: int | None, limit: int, station_id: str | None = None
+) -> Sequence[RowMapping]:
     """Newest first."""
-    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    query = select(audit, stations.name_of(audit.c.station_id)).order_by(audit.c.id.desc()).limit(limit)
+    if station_id is not None:
+        query = query.where(audit.c.station_id == station_id)
     if action is not None:
         query = query.where(audit.c.action == action)
     if after is not None:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Connection,
     Double,
     ForeignKey,
+    Index,
     Integer,
     RowMapping,
     Table,
@@ -27,11 +28,13 @@ references = Table(
     Column("taken", UtcTime, nullable=False),
     Column("picture", Text),
     Column("picture_removed", UtcTime),
+    Index("reference_pictures_by_time", "taken"),
+    Column("camera", Text),
 )
 
 
 def add(connection: Connection, roll_id: int, reference: Reference, picture: str) -> None:
-    row = {"metre": reference.metre, "along_mm": reference.along_mm, "taken": reference.taken}
+    row = {name: getattr(reference, name) for name in ("metre", "along_mm", "taken", "camera")}
     connection.execute(insert(references).values(roll_id=roll_id, picture=picture, **row))
 
 

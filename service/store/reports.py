@@ -19,7 +19,8 @@ from sqlalchemy import (
     select,
 )
 
-from service.store.tables import Serial, UtcTime, metadata, rolls
+from service.store import locks
+from service.store.tables import Serial, UtcTime, metadata, partial_index, rolls
 
 reports = Table(
     "reports",
@@ -33,7 +34,12 @@ reports = Table(
     Column("grade", Text),
     Column("digest", Text, nullable=False),  # of the records that it was made from
     Column("content", Text, nullable=False),  # a `Report`, as JSON
+    Column("station_id", Text),  # at a plant, if a station released it
+    Column("station_number", Serial),  # its number there, which its content shows
     Index("reports_by_roll", "roll_id", "revision", unique=True),
+)
+partial_index(
+    "reports_by_origin", *reports.c["station_id", "station_number"], only=reports.c.station_id.is_not(None)
 )
 
 report_pictures = Table(
@@ -73,6 +79,8 @@ class Picture:
 
 
 def next_number(connection: Connection) -> int:
+    """It is this writer's until its transaction ends."""
+    locks.named(connection, "reports")
     return (connection.scalar(select(func.max(reports.c.number))) or 0) + 1
 
 

@@ -2,12 +2,14 @@
 
 from dataclasses import fields
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -20,7 +22,10 @@ from sqlalchemy import (
     TypeDecorator,
     false,
     func,
+    true,
 )
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import TypeCompiler
 
 from models.findings import MeshMeasurement
 
@@ -41,6 +46,12 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+@compiles(Text, "postgresql")
+def _in_byte_order(_type: Text, _compiler: TypeCompiler, **where: Any) -> str:
+    """A column sorts and pages as it does in SQLite, whatever the server's locale."""
+    return 'TEXT COLLATE "C"' if isinstance(where.get("type_expression"), Column) else "TEXT"
+
+
 Serial = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
 
 metadata = MetaData(
@@ -56,7 +67,12 @@ stations = Table(
     Column("heard", UtcTime, nullable=False),  # by the database's clock
     Column("status", JSON(none_as_null=True)),  # as its API gave it then
     Column("plant", JSON, nullable=False),  # its [plant] section
+    Column("outfit", JSON(none_as_null=True)),  # what grading needs of it
     Column("waiting", BigInteger, nullable=False),  # records that it had yet to forward then
+    Column("identity", Text),  # of the data folder that forwards under this name now
+    Column("batch", BigInteger, nullable=False, server_default="0"),  # counts its batches
+    Column("token", Text),  # the last batch's, by which the data folder proves to be the one that sent it
+    Column("turn_shifts", JSON(none_as_null=True)),  # [from a turn on, add]: past the rolls that it has lost
     Index("stations_by_name", "name", unique=True),
 )
 
@@ -94,6 +110,10 @@ rolls = Table(
     Column("anchored_mm", Double),  # the last place whose position was given as true
     Column("station_id", Text),
     Column("station_roll_id", Serial),  # its id at that station
+    Column("arrived", Boolean, nullable=False, server_default=true()),  # none of its records is under way
+    Column("detached", Boolean, nullable=False, server_default=false()),  # its station has lost its records
+    Column("station_batch", BigInteger),  # the last that touched it
+    Column("station_held", UtcTime),  # `held` as its station has it
     Index("rolls_by_turn", "turn", "id"),
     Index("rolls_by_closing", "closed"),
     Index("rolls_by_lot", "lot"),
@@ -130,6 +150,7 @@ defects = Table(
     # What its reviews come to, kept by each of them.
     Column("review_state", Text),  # confirm, reject or relabel
     Column("review_label", Text),  # the class given in place of the machine's
+    Column("camera", Text),  # whose picture it shows, where there are several
     Column("station_id", Text),
 )
 # Each index gives a list its order, and carries the place so that a position filter reads no rows.
@@ -179,6 +200,8 @@ stretches = Table(
     Column("cut_from", Text),  # the stretch that an edit parted it from
     Column("anchored", UtcTime),  # when an anchor gave this gap its length
     Column("approximate", Boolean, nullable=False, server_default=false()),  # among gaps that share a sum
+    Column("lanes", JSON(none_as_null=True)),  # a list of `Lane`s, where there are several cameras
+    Column("seen_mm", Double),  # with lanes: the width that they inspected, also if the stretch has a reason
     Column("station_id", Text),
     Index("stretches_by_start", "roll_id", "along_from_mm", "id"),
     Index("stretches_by_end", "roll_id", "along_to_mm"),
@@ -199,5 +222,21 @@ reviews = Table(
     Column("label", Text),  # the class that a relabel names
     Column("length_mm", Double),  # the defect's size at the time
     Column("width_mm", Double),
+    Column("at_station", Boolean, nullable=False, server_default=false()),  # at a plant: the station has it
     Index("reviews_by_defect", "defect_id", "id"),
 )
+
+
+def partial_index(name: str, *columns: ColumnElement[Any], only: ColumnElement[bool]) -> None:
+    Index(name, *columns, sqlite_where=only, postgresql_where=only)
+
+
+partial_index(
+    "rolls_by_origin", *rolls.c["station_id", "station_roll_id"], only=rolls.c.station_id.is_not(None)
+)
+partial_index("rolls_by_station", *rolls.c["station_id", "turn", "id"], only=rolls.c.station_id.is_not(None))
+partial_index("rolls_by_opening", *rolls.c["opened", "id"], only=rolls.c.station_id.is_not(None))
+partial_index("rolls_under_way", rolls.c.station_id, only=~rolls.c.arrived)
+HELD_ANEW = rolls.c.held.is_distinct_from(rolls.c.station_held)  # at a plant: its station has yet to hear
+partial_index("rolls_held_anew", rolls.c.station_id, only=HELD_ANEW)
+partial_index("reviews_under_way", reviews.c.id, only=~reviews.c.at_station)
