@@ -14,6 +14,7 @@ demo: .venv/.service
 
 # Side by side: one job computes while the other mostly waits, and only one process loads torch.
 test: .venv/.dev
+	$(BIN)/python -c "import models.cascade, models.compiled; models.compiled.load_all()"  # once, not in each
 	$(MAKE) --no-print-directory --jobs 2 --output-sync test-models test-service
 
 test-models: lint

@@ -17,6 +17,7 @@ from service.line.tally import BUDGET_MS
 FPS = 49.5
 SIZE_PX = (2048, 1088)
 SAMPLE_S = 1.0
+PROPORTIONAL_EVERY = 10  # samples; it takes milliseconds, in which a page fault would wait
 START_S = 1800.0  # TensorRT builds its engines on the first start
 # The loop holds one defect of each class and three of other kinds. However short the run, over half of its
 # frames show one.
@@ -50,7 +51,7 @@ def write_station(folder: Path, provider: str, **more: int) -> Path:
 def measure(service: Service, frames: int) -> dict[str, Any]:
     """Watches a running service until its source has made this many frames."""
     main = psutil.Process(service.process.pid)
-    samples = [_sample(main)]
+    samples, shared_once_mb = [_sample(main)], _proportional_mb(main)
     deadline_s = time.monotonic() + frames / FPS + TIMEOUT_S
     status = service.wait_for(lambda _: True)
     while status["frames"]["inspected"] + status["frames"]["lost"] < frames and time.monotonic() < deadline_s:
@@ -58,6 +59,8 @@ def measure(service: Service, frames: int) -> dict[str, Any]:
         sample, status = _sample(main), service.wait_for(lambda _: True)
         if status["frames"]["received"] + status["frames"]["lost"] < frames:  # or the children may be gone
             samples.append(sample)
+            if len(samples) % PROPORTIONAL_EVERY == 0:
+                shared_once_mb = max(shared_once_mb, _proportional_mb(main))
     (start_s, start_cpu_s, start_mb), (end_s, end_cpu_s, end_mb) = samples[0], samples[-1]
     counts, latency = status["frames"], status["latency_ms"]
     checks = {
@@ -69,7 +72,12 @@ def measure(service: Service, frames: int) -> dict[str, Any]:
     shortfalls = [problem for problem, found in checks.items() if found]
     return {key: status[key] for key in ("frames", "nets", "latency_ms", "provider", "warnings")} | {
         "share_with_findings": round(counts["failed"] / max(counts["inspected"], 1), 3),
-        "memory_mb": {"start": start_mb, "end": end_mb, "peak": max(sample[2] for sample in samples)},
+        "memory_mb": {
+            "start": start_mb,
+            "end": end_mb,
+            "peak": max(sample[2] for sample in samples),
+            "shared_once": shared_once_mb,
+        },
         "cpu": {
             "model": _cpu_model(),
             "cores": len(main.cpu_affinity()),
@@ -89,6 +97,15 @@ def _sample(main: psutil.Process) -> tuple[float, float, int]:
             cpu_s += sum(process.cpu_times()[:4])  # its own, and its ended children's
             resident_bytes += process.memory_info().rss
     return time.monotonic(), cpu_s, round(resident_bytes / 1e6)
+
+
+def _proportional_mb(main: psutil.Process) -> int:
+    """Resident memory, with the ring and the libraries that the processes share counted once."""
+    total_bytes = 0
+    for process in (main, *main.children()):
+        with suppress(psutil.NoSuchProcess):
+            total_bytes += process.memory_full_info().pss
+    return round(total_bytes / 1e6)
 
 
 def _cpu_model() -> str:

@@ -234,6 +234,8 @@ def test_bench_accounts_for_every_frame():
     assert figures["frames"]["inspected"] + figures["frames"]["lost"] == 59
     assert figures["share_with_findings"] >= 1 / 3
     assert figures["nets"]["runs"] > 0
+    assert (figures["nets"]["parity"] is None) == (figures["provider"] == "cpu")
+    assert all(figures["nets"][f"{name}_ms"]["runs"] for name in ("regions", "tiled_segmenter"))
     assert figures["holds_budget"] == (figures["latency_ms"]["p99"] <= 27.5 and not figures["frames"]["lost"])
 
 
