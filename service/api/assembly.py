@@ -34,7 +34,7 @@ from service.api.sizes import Sizes
 from service.events.feed import Feed
 from service.plant.config import Site
 from service.running import Running
-from service.store import Store
+from service.store import AnyStore
 
 RECORDS = (
     events,
@@ -57,7 +57,7 @@ RECORDS = (
 
 
 def assemble(
-    store: Store,
+    store: AnyStore,
     site: Site,
     service: Running,
     feed: Feed,

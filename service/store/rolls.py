@@ -84,7 +84,7 @@ def beside(roll: RowMapping) -> ColumnElement[bool]:
     """The rolls of its line."""
     if roll["station_id"] is None:
         return true()
-    same = rolls.c.station_id == roll["station_id"]
+    same: ColumnElement[bool] = rolls.c.station_id == roll["station_id"]
     # A station grades without the rolls that it has lost, and the plant must give the same grade.
     return same if roll["detached"] else same & ~rolls.c.detached
 
