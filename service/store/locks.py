@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Integer, func, literal, select
 
 from service.store.tables import defects, rolls
 
-Name = Literal["reports", "tokens", "audit"]
+Name = Literal["reports", "tokens"]
 
 SCHEMA, _STATION, _NAMED, _RETENTION = range(0x57530001, 0x57530005)  # ours, among other programs' locks
 

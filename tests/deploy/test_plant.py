@@ -34,7 +34,7 @@ def server():
     rules = server.data / "pg_hba.conf"
     before = rules.read_text()
     try:
-        client(server, "psql", "--no-psqlrc", "--file", DEPLOY / "postgres/setup.sql")
+        client(server, "psql", "--no-psqlrc", input=(DEPLOY / "postgres/setup.sql").read_bytes())
         client(server, "createuser", "--role", "wiresight_station", "line-1")
         server.sql(f"ALTER ROLE \"line-1\" PASSWORD '{server.password}'")
         ours = "host all postgres 127.0.0.1/32 scram-sha-256\n"

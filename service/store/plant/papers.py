@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
 
-from service.store import locks, reports
+from service.store import reports
 from service.store.alarms import alarms
 from service.store.audit import audit
 from service.store.marks import marks
@@ -87,5 +87,4 @@ def write_audit(landing: Landing, records: Sequence[Record]) -> None:
         if (row["id"], row["at"]) not in known
     ]
     if rows:
-        locks.named(connection, "audit")
         connection.execute(insert(audit), rows)

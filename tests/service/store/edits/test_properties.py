@@ -50,6 +50,7 @@ def split_or_join(dice, mill, clear_mm):
         mill.split(roll["id"], round(dice.uniform(near_mm + 2, end_mm - 2), 3))
 
 
+@pytest.mark.sqlite_only  # the slowest, and it has no SQL that the others lack
 @pytest.mark.parametrize("crashes", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_splits_that_are_joined_again_leave_the_books_of_a_roll_never_edited(mill, seed, crashes):

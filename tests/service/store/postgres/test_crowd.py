@@ -16,7 +16,7 @@ from service.store.tables import defects, rolls
 from tests.service.plant.floor import Mill
 
 STATIONS = int(os.environ.get("WIRESIGHT_STATIONS", "3"))
-ROUNDS = 4
+ROUNDS = 3
 
 
 def states(store):

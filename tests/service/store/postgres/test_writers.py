@@ -50,16 +50,21 @@ def together(settings, work, rounds):
         list(pool.map(write, range(WRITERS)))
 
 
-def test_copies_that_start_together_migrate_once(server):
+def test_copies_that_start_together_migrate_once(server, monkeypatch):
+    *_, before, head = schema.revisions()
+    upgrade = schema.command.upgrade
+    monkeypatch.setattr(schema.command, "upgrade", lambda config, _: upgrade(config, before))
     with server.database(migrated=False) as settings, ExitStack() as stack:
+        with closing(PostgresDatabase(settings)) as older, older.write() as connection:
+            schema.migrate(connection)
         command, pipes = [sys.executable, "-c", OPEN, settings.model_dump_json()], subprocess.PIPE
         copies = [stack.enter_context(subprocess.Popen(command, stdin=pipes, stdout=pipes)) for _ in range(2)]
         assert all(copy.stdout.readline() for copy in copies)
         for copy in copies:
             copy.stdin.close()
         assert [copy.wait() for copy in copies] == [0, 0]
-        found = server.sql("SELECT version_num FROM alembic_version", settings.address.database)
-    assert found == [(schema.revisions()[-1],)]
+        found = server.sql("SELECT action, subject FROM audit", settings.address.database)
+    assert found == [("database.migrate", head)]
 
 
 def test_report_numbers_have_no_gap_and_no_twin(plant, settings):
