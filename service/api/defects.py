@@ -20,9 +20,11 @@ from service.api.paging import Page, Paging, turn_page
 from service.heat import overlay
 from service.image_result import Rounded
 from service.store import AnyStore, defects
+from service.store.patience import limited
 from service.store.pictures import Part, parts_of
 from service.store.reviews import Decision
 
+LIMIT_S = 10.0  # for a page
 KEY: TypeAdapter[defects.Key] = TypeAdapter(
     tuple[Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))], Name]
 )
@@ -68,6 +70,7 @@ class Defect(BaseModel):
     cut_from: str | None = Field(description="The defect that a split of the roll parted it from")
     has_image: bool
     heat_url: str | None = Field(description="The path of its heat map, where it has one")
+    camera: str | None = Field(description="Whose picture it shows; null with one camera")
     image_removed: datetime | None = Field(description="When its picture was removed to make room")
     review_state: defects.ReviewState = Field(description="What its reviews come to")
     review: Review | None = Field(description="The latest")
@@ -112,7 +115,7 @@ def list_defects(
     store: TheStore, station: TheStation, query: Annotated[DefectQuery, Query()]
 ) -> Page[Defect]:
     """Newest first. Defects that were merged into another are left out."""
-    with store.database.read() as connection:
+    with store.database.read() as connection, limited(connection, LIMIT_S):
         filters = query.checked(connection, station.plant)
         fetch = partial(defects.page, connection, filters, newest_first=True)
         return turn_page(query, fetch, KEY, itemgetter("first_seen", "id"), Defect.of)

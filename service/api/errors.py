@@ -14,9 +14,10 @@ from service.grading.release import Absorbed, NoSuchRecord
 from service.live import LineUnavailable, RecipeRefused
 from service.store import StoreError
 from service.store.edits import EditRefused, EditUntimely
+from service.store.patience import TooWide
 
 MAX_PROBLEMS = 10
-STATUS_CODES = {ImageError: 422, RecipeRefused: 422, LineUnavailable: 503, StoreError: 503}
+STATUS_CODES = {ImageError: 422, TooWide: 422, RecipeRefused: 422, LineUnavailable: 503, StoreError: 503}
 STATUS_CODES |= {NoSuchRecord: 404, Absorbed: 409, NotArrived: 409, EditRefused: 422, EditUntimely: 409}
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Self, cast
 
 from fastapi import HTTPException
 from pydantic import Field, model_validator
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from models.findings import ANOMALY, MESH_CLASSES
 from service import plant_time
@@ -77,7 +77,8 @@ class DefectFilters(Ranges):
 
     def _check_names(self, connection: Connection) -> None:
         def borne(column: ColumnElement[str], name: str) -> bool:
-            return bool(connection.scalar(select(exists().where(column == name))))
+            # Asked whether one exists, PostgreSQL would expect to meet a common name soon in the table.
+            return connection.scalar(select(func.min(column)).where(column >= name)) == name
 
         label, recipe = tables.defects.c["label", "recipe"]
         own = self.label if self.label not in CLASSES else None

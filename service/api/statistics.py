@@ -21,8 +21,10 @@ from service.statistics.lanes import lanes
 from service.statistics.pareto import pareto
 from service.store import AnyStore
 from service.store.defects import Filters
+from service.store.patience import limited
 
 MAX_WAITING = 64
+LIMIT_S = 30.0
 
 router = APIRouter(prefix="/statistics", tags=["statistics"])
 # A sum over years must take neither the line's cores nor the threads of the other routes.
@@ -92,7 +94,7 @@ async def _in_turn(
     store: AnyStore, station: Site, query: DefectFilters, work: Callable[[Connection, Filters], Answer]
 ) -> Answer:
     def answer() -> Answer:
-        with store.database.read() as connection:
+        with store.database.read() as connection, limited(connection, LIMIT_S):
             return work(connection, query.checked(connection, station.plant))
 
     try:

@@ -123,7 +123,8 @@ class Control(BaseModel):
     products: list[Product] = Field(description="All that the filters match, the latest first")
     product: Product | None = Field(description="The one charted: the latest, or that of `recipe_version`")
     unattributed: int = Field(description="Stretches left out because they were stored with no recipe")
-    stretches: int = Field(default=0, description="Used: the product's latest, up to the limit")
-    subgroup_size: int = Field(default=0, description="Stretches in each point")
+    charted: int = Field(default=0, description="Stretches that the points were made from")
+    stretches: int = Field(default=0, description="Those in the other figures: the latest, up to the limit")
+    subgroup_size: int = Field(default=0, description="Stretches in each point; past the limit, the least")
     subgroups: list[Subgroup] = Field(default=[], description="Oldest first")
     charts: list[Chart] = []

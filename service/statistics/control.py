@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from models.tolerances import Measure, Tolerance, tolerances
+from service.statistics import long_chart
 from service.statistics.answers import (
     Capability,
     Chart,
@@ -19,10 +20,10 @@ from service.statistics.answers import (
 from service.statistics.formulas import SIGMAS, Values, indices, moving_sigma
 from service.store import measurements
 from service.store.defects import Filters
-from service.store.measurements import MEASURES
+from service.store.rollups.stretches import MEASURES
 from service.store.versions import recipe_of
 
-MAX_STRETCHES = 200_000
+MAX_STRETCHES = 20_000  # that are read one by one
 MIN_POINTS = 10  # for control limits
 MIN_STRETCHES = 25  # for capability
 NOISE_MM = 1e-9  # of floating point
@@ -37,7 +38,7 @@ class NoSuchProduct(Exception):
 def control(
     connection: Connection, filters: Filters, points: int, recipe_version: str | None, calibrated: bool | None
 ) -> Control:
-    found = measurements.products(connection, filters)
+    found, only_whole = measurements.products(connection, filters, MAX_STRETCHES)
     products = [Product.model_validate(row) for row in found if row["recipe"] is not None]
     unattributed = sum(row["stretches"] for row in found if row["recipe"] is None)
     wanted = [one for one in products if recipe_version in (None, one.recipe_version)]
@@ -51,29 +52,34 @@ def control(
     if product is None:
         return answer
 
-    ids, table = measurements.latest(
-        connection, filters, product.recipe_version, product.calibrated, MAX_STRETCHES
-    )
-    answer.stretches, answer.subgroup_size = len(ids), (size := math.ceil(len(ids) / points))
-    firsts = range(len(ids) % size, len(ids), size)  # limits hold for subgroups of one size
-    ends = [(ids[first], ids[first + size - 1]) for first in firsts]
-    at = measurements.places(connection, [one for pair in ends for one in pair])
+    # A version includes its scale.
+    filters = filters | {"recipe_version": product.recipe_version, "calibrated": product.calibrated}
+    ids, table = measurements.latest(connection, filters, only_whole, MAX_STRETCHES)
+    answer.stretches, answer.charted = len(ids), max(len(ids), product.stretches)
+    answer.subgroup_size = size = math.ceil(answer.charted / points)
+    if answer.charted > MAX_STRETCHES:
+        means_mm, ends = long_chart.points(connection, filters, product, size)
+    else:
+        firsts = range(len(ids) % size, len(ids), size)  # limits hold for subgroups of one size
+        means_mm = table[firsts.start :, 1:].reshape(-1, size, len(MEASURES)).mean(axis=1)
+        ends = measurements.places(connection, [(ids[first], ids[first + size - 1]) for first in firsts])
     answer.subgroups = [
         Subgroup(since=first.started, until=last.ended, roll_id=first.roll_id, along_mm=first.along_from_mm)
-        for first, last in ((at[first], at[last]) for first, last in ends)
+        for first, last in ends
     ]
     recipe = recipe_of(connection, product.recipe, product.recipe_version, product.mm_per_px)
     allowed = tolerances(recipe) if recipe else {}
-    roll_ids, *columns = table.T
+    roll_ids, *columns = table[np.argsort(table[:, 0], kind="stable")].T  # a plant's rolls run side by side
     answer.charts = [
-        chart(measure, values_mm, roll_ids, size, allowed.get(measure), product.calibrated)
-        for measure, values_mm in zip(MEASURES, columns, strict=True)
+        chart(measure, means, values_mm, roll_ids, size, allowed.get(measure), product.calibrated)
+        for measure, means, values_mm in zip(MEASURES, means_mm.T, columns, strict=True)
     ]
     return answer
 
 
 def chart(
     measure: Measure,
+    means_mm: Values,
     values_mm: Values,
     roll_ids: Values,
     size: int,
@@ -81,7 +87,6 @@ def chart(
     calibrated: bool,
 ) -> Chart:
     """The subgroups' means are charted as individuals: stretches within one are not independent."""
-    means_mm = values_mm[len(values_mm) % size :].reshape(-1, size).mean(axis=1)
     centre_mm, lower_mm, upper_mm, out = float(means_mm.mean()), None, None, []
     if len(means_mm) >= MIN_POINTS:
         reach_mm = SIGMAS * (moving_sigma(means_mm, STRETCH_LAG if size == 1 else 1) or 0)

@@ -1,8 +1,6 @@
 """Defects per square metre of inspected mesh, as a u chart."""
 
-import math
-from bisect import bisect_right
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
@@ -18,7 +16,7 @@ from service.store.statistics import Survey
 from service.store.tables import rolls
 
 
-@dataclass(slots=True)
+@dataclass
 class _Sample:
     since: datetime
     until: datetime | None
@@ -35,7 +33,7 @@ class _Sample:
             per_m2, (lower, upper) = self.defects / self.area_m2, u_limits(centre_per_m2, self.area_m2)
             out = not lower <= per_m2 <= upper
         return DensityPoint(
-            **asdict(self), per_m2=per_m2, lower_limit=lower, upper_limit=upper, out_of_control=out
+            **vars(self), per_m2=per_m2, lower_limit=lower, upper_limit=upper, out_of_control=out
         )
 
 
@@ -69,14 +67,9 @@ def _by_time(
         _Sample(since, until, shift_at(since, zone, plant.shifts) if bucket == "shift" else None)
         for since, until in pairwise(edges)
     ]
-    # The database knows no zones. It sums by the longest step that never straddles an edge.
-    edges_s = [round(edge.timestamp()) for edge in edges]
-    step_s = math.gcd(*edges_s)
-    counts, areas_m2 = survey.by_time(step_s)
-    for step in counts.keys() | areas_m2.keys():
-        at = bisect_right(edges_s, step * step_s, 1, len(samples)) - 1
-        samples[at].defects += int(counts.get(step, 0))
-        samples[at].area_m2 += areas_m2.get(step, 0)
+    counts, areas_m2 = survey.by_time(edges[1:-1])
+    for at, sample in enumerate(samples):
+        sample.defects, sample.area_m2 = int(counts.get(at, 0)), areas_m2.get(at, 0)
     return samples
 
 

@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 from service.statistics.answers import Lane, Lanes
 from service.statistics.buckets import TooFine
 from service.store.defects import Filters
-from service.store.statistics import MM2_PER_M2, TIE, Survey
+from service.store.rollups.defects import TIE
+from service.store.statistics import MM2_PER_M2, Survey
 
 MAX_LANES = 500
 USUAL_LANES = 25  # at most, unless the lanes' width is given
@@ -16,22 +17,24 @@ USUAL_LANES = 25  # at most, unless the lanes' width is given
 
 def lanes(connection: Connection, filters: Filters, lane_mm: float | None) -> Lanes:
     survey = Survey(connection, filters)
-    length_mm, left_mm, right_mm = np.array([tuple(row) for row in survey.strips()]).reshape(-1, 3).T
+    total_mm, strips = survey.strips()
+    length_mm, left_mm, right_mm = np.array(strips).reshape(-1, 3).T
     seen_to_mm = float(right_mm.max(initial=0))
     lane_mm = lane_mm or _round_width(seen_to_mm or survey.rightmost_mm() or 0)
-    # A place a little left of the view, which a turned camera gives, counts in the first lane.
-    touched = [
-        (int(max(first, 0)), int(max(first, last, 0)), n) for first, last, n in survey.by_lanes(lane_mm)
-    ]
-    count = max([math.ceil(seen_to_mm / lane_mm - TIE), *(last + 1 for _, last, _ in touched)])
+    firsts, lasts = survey.by_lanes(lane_mm)
+    count = max([math.ceil(seen_to_mm / lane_mm - TIE), *(max(last, 0) + 1 for last in lasts)])
     if count > MAX_LANES:
         raise TooFine(
             f"lane_mm: {lane_mm:g} makes {count} lanes, and the limit is {MAX_LANES}; "
             f"give {math.ceil(count * lane_mm / MAX_LANES)} or more"
         )
-    defects = np.zeros(count, np.int64)
-    for first, last, number in touched:
-        defects[first : last + 1] += number
+    # A place a little left of the view, which a turned camera gives, counts in the first lane.
+    steps = np.zeros(count + 1, np.int64)
+    for first, number in firsts.items():
+        steps[max(first, 0)] += number
+    for last, number in lasts.items():
+        steps[max(last, 0) + 1] -= number
+    defects = steps.cumsum()
 
     def lane(number: int) -> Lane:
         from_mm, to_mm, found = number * lane_mm, (number + 1) * lane_mm, int(defects[number])
@@ -42,13 +45,12 @@ def lanes(connection: Connection, filters: Filters, lane_mm: float | None) -> La
             across_to_mm=to_mm,
             defects=found,
             seen=area_mm2 > 0,
-            seen_share=area_mm2 and area_mm2 / (lane_mm * float(length_mm.sum())),
+            seen_share=area_mm2 and area_mm2 / (lane_mm * total_mm),
             area_m2=area_mm2 / MM2_PER_M2,
             per_m2=found * MM2_PER_M2 / area_mm2 if area_mm2 else None,
         )
 
-    total = sum(number for _, _, number in touched)
-    return Lanes(lane_mm=lane_mm, defects=total, lanes=[lane(number) for number in range(count)])
+    return Lanes(lane_mm=lane_mm, defects=firsts.total(), lanes=[lane(number) for number in range(count)])
 
 
 def _round_width(width_mm: float) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, Row, RowMapping, select
 
-from service.store.defects import COUNTS, FINAL_LABEL, REVIEWED, Filters, where
+from service.store.matching import COUNTS, FINAL_LABEL, REVIEWED, Filters, where
 from service.store.references import references
 from service.store.shifts import in_shift
 from service.store.tables import defects, rolls

@@ -3,28 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, Table, case, select
+from sqlalchemy import Connection, Row, Select, Table, select
 
 from service.records import Span
-from service.store.defects import FINAL_LABEL, REVIEWED
+from service.store.matching import FINAL_LABEL, REVIEW
 from service.store.tables import defects, stretches
-
-_UNREVIEWED = case((defects.c.needs_review, "disputed"), else_="unreviewed")
-_REVIEW = case(REVIEWED, value=defects.c.review_state, else_=_UNREVIEWED)
 
 
 def defects_in(
     connection: Connection, roll_id: int, window_mm: Span, limit: int
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     box = defects.c["along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm"]
-    query = select(defects.c.id, FINAL_LABEL, _REVIEW, *box).where(defects.c.merged_into.is_(None))
+    query = select(defects.c.id, FINAL_LABEL, REVIEW, *box).where(defects.c.merged_into.is_(None))
     return connection.execute(_within(query, defects, roll_id, window_mm).limit(limit)).all()
 
 
 def gaps_in(
     connection: Connection, roll_id: int, window_mm: Span, limit: int
 ) -> Sequence[Row[*tuple[Any, ...]]]:
-    query = select(*stretches.c["along_from_mm", "along_to_mm", "reason", "length_known"])
+    query = select(*stretches.c["along_from_mm", "along_to_mm", "reason", "length_known", "lanes"])
     query = _within(query.where(stretches.c.reason.is_not(None)), stretches, roll_id, window_mm)
     return connection.execute(query.limit(limit)).all()
 

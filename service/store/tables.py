@@ -28,6 +28,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import TypeCompiler
 
 from models.findings import MeshMeasurement
+from service.store.portable import Greater
 
 MAX_VALUES = 10_000  # in one statement; SQLite may be built to take only 32,766
 MESH_COLUMNS = tuple(field.name for field in fields(MeshMeasurement))
@@ -240,3 +241,19 @@ partial_index("rolls_under_way", rolls.c.station_id, only=~rolls.c.arrived)
 HELD_ANEW = rolls.c.held.is_distinct_from(rolls.c.station_held)  # at a plant: its station has yet to hear
 partial_index("rolls_held_anew", rolls.c.station_id, only=HELD_ANEW)
 partial_index("reviews_under_way", reviews.c.id, only=~reviews.c.at_station)
+
+LENGTH_MM = defects.c.along_to_mm - defects.c.along_from_mm
+WIDTH_MM = defects.c.across_to_mm - defects.c.across_from_mm
+SIZE_MM = Greater(LENGTH_MM, WIDTH_MM)  # a defect's longer side
+Index("defects_by_size", SIZE_MM)
+Index("defects_by_left", defects.c.across_from_mm)
+Index("defects_by_right", defects.c.across_to_mm)
+partial_index("defects_by_station", defects.c.station_id, *_KEY, only=defects.c.station_id.is_not(None))
+_PRODUCT, _INSPECTED = stretches.c["recipe_version", "calibrated", "started"], stretches.c.reason.is_(None)
+partial_index("stretches_by_product", *_PRODUCT, only=_INSPECTED)
+partial_index(
+    "stretches_by_station",
+    stretches.c.station_id,
+    *_PRODUCT,
+    only=stretches.c.station_id.is_not(None) & _INSPECTED,
+)

@@ -11,6 +11,8 @@ from service.records import RollDetails, Setup
 from service.statistics import control
 from tests.service.entries import MESH, START, entry, stretch
 
+pytestmark = pytest.mark.both_databases
+
 TEN = Setup("10-mesh", DEFAULT_RECIPE.version, "m1", 0.086, True)
 
 
@@ -103,11 +105,25 @@ def test_products_and_scales_are_never_mixed(client, store):
     assert store.resume().stretches[-1].setup == rescaled
 
 
-def test_past_the_limit_the_latest_stretches_are_used(client, store, monkeypatch):
+def test_past_the_limit_all_is_charted_and_the_latest_make_the_figures(client, store, monkeypatch):
     monkeypatch.setattr(control, "MAX_STRETCHES", 2)
-    measure(store, [1.0, 2.0, 3.0])
-    answer, chart = warp_pitch(client)
-    assert (answer["stretches"], answer["product"]["stretches"], chart["values_mm"]) == (2, 3, [2, 3])
+    for first, pitches_mm in (0, [1.0]), (900, [2.0] * 3), (3600, [3.0] * 15), (7200, [4.0, 5.0, 9.0]):
+        measure(store, pitches_mm, first=first)
+    answer, chart = warp_pitch(client, "points=10")
+    assert (answer["charted"], answer["stretches"], answer["subgroup_size"]) == (22, 2, 3)
+    assert (chart["values_mm"], chart["min_mm"], chart["mean_mm"]) == ([1.75, 3, 6], 5, 7)
+    assert [one["along_mm"] for one in answer["subgroups"]] == [0, 360_000, 720_000]
+    assert answer["subgroups"][-1]["until"] == answer["product"]["until"] == "2026-03-01T08:00:03Z"
+
+
+def test_rolls_that_run_side_by_side_keep_their_own_moving_ranges(client, store):
+    for roll_id in (1, 2, 3):
+        at = [START + timedelta(seconds=second) for second in range(8)]
+        meshes = [replace(MESH, warp_pitch_mm=roll_id + second // 2 % 2 / 100) for second in range(8)]
+        tiles = [stretch(n, id=f"{roll_id}-{n}", mesh=meshes[n], setup=TEN, started=at[n]) for n in range(8)]
+        store.commit(entry(roll_id, stretches=tiles), {})
+        store.open_roll(RollDetails())
+    assert warp_pitch(client)[1]["sigma_within_mm"] == pytest.approx(0.01 / 1.128)
 
 
 def test_a_short_stretch_is_left_out_only_at_the_rolls_end(client, store):

@@ -50,7 +50,8 @@ def test_with_no_reader_nothing_is_entered(linked):
     linked.commit(entry(1, [defect(2)]), {})
     assert size(linked) == 0
     with linked.database.read() as connection:
-        assert not connection.exec_driver_sql("SELECT name FROM sqlite_master WHERE type = 'trigger'").all()
+        triggers = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE '%outbox%'"
+        assert not connection.exec_driver_sql(triggers).all()
 
 
 def test_an_entry_commits_with_its_change_or_not_at_all(linked):
