@@ -39,6 +39,10 @@ def seen_mm(lanes: Sequence[Lane]) -> float:
     return sum(right - left for left, right in seen_strips(lanes))
 
 
+def missed_by(lanes: Sequence[Lane]) -> list[str]:
+    return [lane.camera for lane in lanes if lane.reason]
+
+
 def lanes_json(lanes: Sequence[Lane] | None) -> list[dict[str, Any]] | None:
     return [{name: getattr(lane, name) for name in _FIELDS} for lane in lanes] if lanes else None
 

@@ -4,7 +4,7 @@ import math
 
 from models.recipe import Alarms
 from service.alarms import Condition
-from service.alarms.recent import Recent, extent, middle
+from service.alarms.recent import Recent, extent, middle, seen_width_mm
 from service.records import DefectRecord
 
 LANE_MM = 10.0
@@ -58,8 +58,8 @@ def _usual_count(recent: Recent, places_mm: list[float], lane_mm: float, window_
     """What another lane holds in a window: now, or on the roll so far if that is more."""
     all_mm = _places_mm(recent.defects)
     now, ever = (len(places) - _count(places, lane_mm) for places in (places_mm, all_mm))
-    seen_mm = recent.inspected[-1].across_mm if recent.inspected else None
-    other_lanes = max(extent(seen_mm) / LANE_MM - 1, 1.0) if seen_mm else 1.0
+    seen_mm = seen_width_mm(recent.inspected[-1]) if recent.inspected else 0.0
+    other_lanes = max(seen_mm / LANE_MM - 1, 1.0)
     return max(now, ever * window_mm / max(recent.inspected_mm, window_mm)) / other_lanes
 
 

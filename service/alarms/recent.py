@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import replace
 from itertools import accumulate
 
+from service.lanes import seen_strips
 from service.records import REWIND_MM, DefectRecord, Entry, Span, Stretch
 
 MAX_DEFECTS = 2000  # bounds the work on a roll of scrap
@@ -16,6 +17,19 @@ def middle(span: Span) -> float:
 
 def extent(span: Span) -> float:
     return span[1] - span[0]
+
+
+def _strips(stretch: Stretch) -> list[Span]:
+    return seen_strips(stretch.lanes) if stretch.lanes else [stretch.across_mm or (0.0, 0.0)]
+
+
+def seen_width_mm(stretch: Stretch) -> float:
+    return sum(map(extent, _strips(stretch)))
+
+
+def _looked_at(stretch: Stretch) -> bool:
+    """While one camera is down, the others' defects still age."""
+    return not stretch.reason or bool(stretch.lanes and stretch.frames)
 
 
 class Recent:
@@ -38,13 +52,13 @@ class Recent:
         self._stretches.update((stretch.id, stretch) for stretch in entry.stretches)
         for gone in entry.removed_stretches:
             self._stretches.pop(gone, None)
-        ends_mm = (stretch.along_mm[1] for stretch in self._stretches.values() if not stretch.reason)
+        ends_mm = (stretch.along_mm[1] for stretch in self._stretches.values() if _looked_at(stretch))
         self.end_mm = max(ends_mm, default=-math.inf)
         oldest_mm = max(self.end_mm, entry.position_mm) - REWIND_MM
         kept = [stretch for stretch in self._stretches.values() if stretch.along_mm[1] > oldest_mm]
         kept.sort(key=lambda stretch: stretch.along_mm)
         self._stretches = {stretch.id: stretch for stretch in kept}
-        self.inspected = [stretch for stretch in kept if not stretch.reason]
+        self.inspected = [stretch for stretch in kept if _looked_at(stretch)]
         self._starts_mm = [stretch.along_mm[0] for stretch in self.inspected]
         self._totals_mm = [0.0, *accumulate(extent(stretch.along_mm) for stretch in self.inspected)]
         self._gaps_mm = [stretch.along_mm[0] for stretch in kept if not stretch.length_known]
@@ -62,9 +76,11 @@ class Recent:
         rest_mm = max(self.inspected[at - 1].along_mm[1] - along_mm, 0.0)
         return self.inspected_mm - self._totals_mm[at] + rest_mm
 
-    def saw(self, along_mm: float) -> bool:
+    def saw(self, along_mm: float, across_mm: float) -> bool:
         at = bisect_right(self._starts_mm, along_mm)
-        return at > 0 and along_mm <= self.inspected[at - 1].along_mm[1]
+        if not at or along_mm > (stretch := self.inspected[at - 1]).along_mm[1]:
+            return False
+        return not stretch.reason or any(left <= across_mm <= right for left, right in _strips(stretch))
 
     def within(self, length_mm: float) -> list[DefectRecord]:
         """The defects that reach into the last so much of inspected mesh."""

@@ -80,7 +80,7 @@ def _period_mm(last: DefectRecord, recent: Recent, rules: Alarms, known_mm: list
     found = []
     for period_mm in periods_mm:
         slack_mm = PLACE_MM + SLIP * period_mm
-        hits_mm, steps, misses = _follow(end_mm, period_mm, slack_mm, places_mm, recent)
+        hits_mm, steps, misses = _follow(last, period_mm, slack_mm, places_mm, recent)
         hits, span_mm = len(hits_mm), end_mm - hits_mm[-1]
         if hits < rules.repeats or misses > hits / 2:
             continue
@@ -96,9 +96,10 @@ def _period_mm(last: DefectRecord, recent: Recent, rules: Alarms, known_mm: list
 
 
 def _follow(
-    end_mm: float, period_mm: float, slack_mm: float, places_mm: list[float], recent: Recent
+    last: DefectRecord, period_mm: float, slack_mm: float, places_mm: list[float], recent: Recent
 ) -> tuple[list[float], int, int]:
     """Steps back until two repeats on end are missing from inspected mesh: the hits, steps and misses."""
+    end_mm = middle(last.along_mm)
     hits_mm, steps, misses, missing = [end_mm], 0, 0, 0
     for step in range(1, MAX_STEPS + 1):
         aim_mm = hits_mm[-1] - (step - steps) * period_mm
@@ -107,6 +108,6 @@ def _follow(
         if abs(near_mm - aim_mm) <= slack_mm:
             hits_mm.append(near_mm)
             steps, misses, missing, period_mm = step, misses + missing, 0, (end_mm - near_mm) / step
-        elif (missing := missing + recent.saw(aim_mm)) > 1:
+        elif (missing := missing + recent.saw(aim_mm, middle(last.across_mm))) > 1:
             break
     return hits_mm, steps, misses

@@ -26,6 +26,7 @@ class Reference(BaseModel):
     metre: int
     along_mm: Rounded = Field(description="The frame's top edge")
     taken: datetime
+    camera: str | None = Field(description="Null with one camera")
     has_image: bool
     image_removed: datetime | None = Field(description="When its picture was removed to make room")
 

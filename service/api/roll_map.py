@@ -12,6 +12,8 @@ from service.api.filters import Ranges
 from service.api.inputs import Serial, TheStore
 from service.api.rolls import find_roll
 from service.image_result import Rounded
+from service.lanes import lanes_from, missed_by, seen_strips, unseen_strips
+from service.records import Lane, Span
 from service.store import marks, roll_map, rolls
 from service.store.defects import ReviewState
 
@@ -42,12 +44,14 @@ class MapDefects(BaseModel):
 
 
 class MapGaps(BaseModel):
-    """Columns of one length. Neighbours that agree in `reason` and `length_known` are joined."""
+    """Columns of one length. Neighbours that agree in all but their place are joined."""
 
     along_from_mm: list[float]
     along_to_mm: list[float]
     reason: list[str]
     length_known: list[bool]
+    strips: list[list[Span] | None] = Field(description="Across, in mm: what was missed; null for all")
+    cameras: list[list[str]] = Field(description="Those that missed it, where there are several")
 
 
 class MapMarks(BaseModel):
@@ -64,6 +68,7 @@ class RollMap(BaseModel):
     width_mm: float | None = Field(description="Its full width, as the operator gave it")
     seen_from_mm: Rounded | None = Field(description="Across: the strip that every inspected stretch saw")
     seen_to_mm: Rounded | None
+    across_to_mm: Rounded | None = Field(description="How far across that strip and these gaps' lanes reach")
     length_known: bool
     defect_count: int = Field(description="On the whole roll")
     complete: bool = Field(description="False if `limit` cut the answer short")
@@ -91,18 +96,29 @@ def get_map(store: TheStore, roll_id: Serial, query: Annotated[MapQuery, Query()
     next_mm = min((rows[limit].along_from_mm for rows in (defects, gaps) if len(rows) > limit), default=None)
     if next_mm is not None and next_mm <= low_mm:  # asking again would bring the same answer for ever
         raise HTTPException(422, f"limit: more than {limit} records lie over along_from_mm; raise the limit")
+    laned = [(gap[:-1], lanes_from(gap.lanes) or ()) for gap in gaps[:limit]]
+    sides_mm = [roll["seen_to_mm"], *(lanes[-1].across_mm[1] for _, lanes in laned if lanes)]
     return RollMap(
         **{name: roll[name] for name in ("width_mm", "seen_from_mm", "seen_to_mm", "defect_count")},
         roll_id=roll_id,
+        across_to_mm=max(filter(None, sides_mm), default=None),
         along_from_mm=extent_mm[0],
         along_to_mm=extent_mm[1],
         length_known=roll["unknown_gaps"] == 0,
         complete=next_mm is None,
         next_from_mm=next_mm,
         defects=_columns(MapDefects, defects[:limit]),
-        uninspected=_columns(MapGaps, _joined(gaps[:limit])),
+        uninspected=_columns(
+            MapGaps, _joined([[*gap, _strips(lanes), missed_by(lanes)] for gap, lanes in laned])
+        ),
         marks=_columns(MapMarks, marked),
     )
+
+
+def _strips(lanes: Sequence[Lane]) -> list[Span] | None:
+    if not seen_strips(lanes):
+        return None
+    return [(round(left, DECIMALS), round(right, DECIMALS)) for left, right in unseen_strips(lanes)]
 
 
 def _joined(gaps: Sequence[Sequence[Any]]) -> list[list[Any]]:

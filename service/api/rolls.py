@@ -87,6 +87,16 @@ class Roll(BaseModel):
         return cls.model_validate(dict(row) | derived)
 
 
+class Lane(BaseModel):
+    camera: str
+    across_mm: tuple[Rounded, Rounded] = Field(description="What it vouches for, or should have seen")
+    reason: str | None = Field(description="Why it is uninspected; the rest is then null")
+    view_mm: tuple[Rounded, Rounded] | None = Field(description="The camera's whole view")
+    mm_per_px: float | None
+    warp_pitch_mm: Rounded | None
+    weft_pitch_mm: Rounded | None
+
+
 class Stretch(BaseModel):
     along_from_mm: Rounded
     along_to_mm: Rounded
@@ -105,6 +115,8 @@ class Stretch(BaseModel):
     model_version: str | None
     mm_per_px: float | None
     calibrated: bool | None = Field(description="The scale was measured, or is the simulator's")
+    lanes: list[Lane] | None = Field(description="Each camera's part; null with one camera, and on some gaps")
+    seen_mm: Rounded | None = Field(description="With `lanes`: the width that they inspected")
 
     @classmethod
     def of(cls, row: RowMapping) -> Self:

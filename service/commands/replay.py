@@ -96,7 +96,7 @@ def replay(
     pairing = pair(
         station, recipe, {task: path for task, path in bundles.items() if path}, baseline, product or ()
     )
-    with closing(Replay(archive, pairing, provider, station.optics)) as replayed:
+    with closing(Replay(archive, pairing, provider, station)) as replayed:
         if as_json:
             for piece in document.pieces(replayed, replayed.results(limit)):
                 typer.echo(piece, nl=False)

@@ -17,7 +17,8 @@ from models.crops import window
 from models.findings import Pixels
 from models.recipe import DEFAULT_RECIPE
 from service.dataset.neighbours import CLEARANCE_MM, Edges, clear_part
-from service.store import AnyStore, defects, lengths, reviewed
+from service.records import Lane
+from service.store import AnyStore, defects, lanes, lengths, reviewed
 from service.store.pictures import Part
 
 PER_READ = 200
@@ -83,6 +84,8 @@ def _of_defect(store: AnyStore, row: RowMapping, others_mm: Edges, mm_per_px: fl
     (data, picture), (_, mask) = (_read(store, row["picture"], part) for part in ("jpg", "png"))
     if picture is None or mask is None or mask.shape != picture.shape or not mask.any():
         return LeftOut("picture_unreadable", source)
+    if lane := _lane(store, row, row["along_from_mm"]):
+        mm_per_px = lane.mm_per_px or mm_per_px
     box = clear_part(mask, [row[edge] for edge in reviewed.EDGES], others_mm, mm_per_px)
     if box is None:
         return LeftOut("another_defect_in_view", source)
@@ -104,11 +107,19 @@ def _of_frame(
         row = reviewed.frame(connection, roll_id, metre)
     if row is None or (frame := _read(store, row["picture"], "jpg")[1]) is None:
         return LeftOut("picture_unreadable", source)
+    left_mm, seen_mm, beside_mm = 0.0, (row["seen_from_mm"], row["seen_to_mm"]), (-np.inf, np.inf)
+    if row["camera"]:
+        if not ((lane := _lane(store, row, row["along_mm"])) and lane.view_mm and lane.mm_per_px):
+            return LeftOut("width_not_inspected", source)
+        left_mm, seen_mm, mm_per_px = lane.view_mm[0], lane.across_mm, lane.mm_per_px
+        beside_mm = seen_mm[0] - CLEARANCE_MM, seen_mm[1] + CLEARANCE_MM
     span_mm = row["along_mm"] - CLEARANCE_MM, row["along_mm"] + len(frame) * mm_per_px + CLEARANCE_MM
-    if len(_counting(store, roll_id, *span_mm)[0]):  # another frame may have found what this one missed
+    lefts_mm, _, rights_mm, _ = _counting(store, roll_id, *span_mm)[1].T
+    # Another frame may have found what this one missed.
+    if ((rights_mm >= beside_mm[0]) & (lefts_mm <= beside_mm[1])).any():
         return LeftOut("another_defect_in_view", source)
-    if row["seen_from_mm"] is not None:
-        left, right = (max(round(row[edge] / mm_per_px), 0) for edge in ("seen_from_mm", "seen_to_mm"))
+    if seen_mm[0] is not None:
+        left, right = (max(round((edge_mm - left_mm) / mm_per_px), 0) for edge_mm in seen_mm)
         frame = frame[:, left:right]
     if not frame.size:
         return LeftOut("width_not_inspected", source)
@@ -116,6 +127,13 @@ def _of_frame(
     x0, y0, x1, y1 = window(frame.shape, centre_px, (shape[1], shape[0]))
     piece = frame[y0:y1, x0:x1]
     return Example(f"roll{roll_id}/metre{metre}.png", _png(piece), np.zeros_like(piece), None, source)
+
+
+def _lane(store: AnyStore, row: RowMapping, along_mm: float) -> Lane | None:
+    if not row["camera"]:
+        return None
+    with store.database.read() as connection:
+        return lanes.lane_at(connection, row["roll_id"], along_mm, row["camera"])
 
 
 def _counting(store: AnyStore, roll_id: int, from_mm: float, to_mm: float) -> tuple[np.ndarray, Edges]:

@@ -36,7 +36,7 @@ def cut_rules(ran: Sequence[Ran]) -> CutRules:
 
 
 def draft(wound: Wound, ran: Sequence[Ran], outfit: Outfit, outdates: int | None) -> Report:
-    sight, edge, rules = seen(wound), Edge(ran, outfit.view_px), rules_of(ran)
+    sight, edge, rules = seen(wound), Edge(ran, outfit.view_px, wound.views_mm), rules_of(ran)
     worst = heapq.nlargest(
         MAX_DEFECTS,
         enumerate(wound.flaws, 1),

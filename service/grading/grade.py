@@ -1,27 +1,32 @@
 """A roll's grade."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from models.grading import SECTION_MM, GradeRules
+from service.grading.edge import Edge
 from service.grading.recipes import Ran
 from service.grading.shapes import Grade, GradeLimit, Outcome, Reason, Rules, SizePoints
 from service.grading.spans import outside
 from service.grading.wound import Flaw, Wound
+from service.lanes import missed_by, seen_mm
 from service.records import Span
 
 STRICTEST = GradeRules()  # what passes these passes any rules
 PER_M2, PER_MM = 10, 100_000
+NARROW_MM, NARROW_SHARE = 10.0, 0.02  # short of the given width by both: more than offsets are ever off
 
 
 @dataclass(frozen=True, slots=True)
 class Seen:
     inspected_mm: float
     uninspected_mm: float
-    area_m2: float
+    area_m2: float  # with the lanes that were seen of uninspected stretches, whose defects count too
     strip_mm: Span | None  # what every inspected stretch saw
     unknown_gaps: int
+    missed_mm: dict[str, float]  # by camera
 
     @property
     def width_mm(self) -> float:
@@ -30,12 +35,19 @@ class Seen:
 
 def seen(wound: Wound) -> Seen:
     good = [(part.to_mm - part.from_mm, *part.across_mm) for part in wound.lengths if part.reason is None]
+    areas_mm2 = [length_mm * (right_mm - left_mm) for length_mm, left_mm, right_mm in good]
+    missed_mm = defaultdict[str, float](float)
+    for part in (part for part in wound.lengths if part.lanes):
+        areas_mm2.append((part.to_mm - part.from_mm) * seen_mm(part.lanes))
+        for camera in missed_by(part.lanes):
+            missed_mm[camera] += part.to_mm - part.from_mm
     return Seen(
         math.fsum(length_mm for length_mm, _, _ in good),
         math.fsum(part.to_mm - part.from_mm for part in wound.lengths if part.reason is not None),
-        math.fsum(length_mm * (right_mm - left_mm) for length_mm, left_mm, right_mm in good) / 1e6,
+        math.fsum(areas_mm2) / 1e6,
         (max(part[1] for part in good), min(part[2] for part in good)) if good else None,
         sum(bool(outside(gap, wound.leaders)) for gap in wound.estimates),
+        dict(missed_mm),
     )
 
 
@@ -69,6 +81,9 @@ def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
             reasons.insert(
                 0, Reason(code="other_recipe", values=named) if named else Reason(code="no_recipe")
             )
+    if narrow := _narrow(wound, ran):
+        outcome, name = "fail" if outcome == "fail" else "withheld", None
+        reasons.insert(0, narrow)
     if not wound.arrived:
         outcome, name = "fail" if outcome == "fail" else "withheld", None
         reasons.insert(0, Reason(code="not_arrived"))
@@ -89,6 +104,7 @@ def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
         length_mm=sight.inspected_mm + sight.uninspected_mm,
         inspected_mm=sight.inspected_mm,
         uninspected_mm=sight.uninspected_mm,
+        uninspected_by_camera_mm=sight.missed_mm,
         inspected_m2=sight.area_m2,
         seen_width_mm=sight.width_mm,
         width_mm=wound.roll["width_mm"],
@@ -100,9 +116,9 @@ def _judge(
 ) -> tuple[Outcome, str | None, float, float | None, list[Reason]]:
     total = math.fsum(score(flaw, rules) for flaw in flaws)
     failures, doubts = _outright(flaws, rules), _doubts(sight, rules)
-    if not sight.area_m2 > 0:
-        return "fail" if failures else "withheld", None, total, None, failures + doubts
     per = sight.area_m2 / PER_M2 if rules.method == "density" else sight.inspected_mm / PER_MM
+    if not (sight.area_m2 > 0 and per > 0):
+        return "fail" if failures else "withheld", None, total, None, failures + doubts
     value, grades = total / per, _grades(rules)
     earned = next((one for one in grades if round(value, 9) <= one.limit), None)
     held_to = earned or grades[-1]
@@ -116,6 +132,16 @@ def _judge(
     if failures or doubts:
         return "fail" if failures else "withheld", None, total, value, failures + doubts
     return "pass", held_to.name, total, value, [Reason(code="within_limit", values=figures)]
+
+
+def _narrow(wound: Wound, ran: Sequence[Ran]) -> Reason | None:
+    """Mesh that an outer camera never saw looks like a narrower roll. Only the width given can tell."""
+    if not (wound.views_mm and (width_mm := wound.roll["width_mm"])):
+        return None
+    found_mm = Edge(ran, 0, wound.views_mm).narrowest_mm
+    if found_mm is None or width_mm - found_mm <= max(NARROW_MM, NARROW_SHARE * width_mm):
+        return None
+    return Reason(code="narrow", values={"found_mm": round(found_mm, 1), "width_mm": width_mm})
 
 
 def _outright(flaws: Sequence[Flaw], rules: GradeRules) -> list[Reason]:

@@ -21,10 +21,11 @@ class Outfit(BaseModel):
     @classmethod
     def of(cls, station: Station) -> Self:
         zone, size_px = station.plant.zone, station.camera_optics.size_px or station.size_px
+        dates = [view.calibration and view.calibration.date for view in station.views]
         return cls(
             plant=ReportPlant.model_validate(dict(station.plant) | {"time_zone": zone.key or "UTC"}),
             position=station.position.kind if station.position else "trigger",
             view_px=size_px[QUARTER_TURNS[station.mesh_moves] % 2] if size_px else 0,
             mm_per_px=station.mm_per_px,
-            calibration_date=station.calibration.date if station.calibration else None,
+            calibration_date=min(filter(None, dates)) if all(dates) else None,
         )

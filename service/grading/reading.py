@@ -7,8 +7,9 @@ from sqlalchemy import Connection, RowMapping
 from service.grading.parts import Part, parts_of
 from service.grading.spans import outside, united
 from service.grading.wound import Flaw, Length, Wound
+from service.lanes import lanes_from
 from service.records import Setup
-from service.store import lengths, marks
+from service.store import lanes, lengths, marks
 from service.store.books import NOT_STORED
 from service.store.edits.anchor import UNCOUNTED
 
@@ -18,7 +19,7 @@ SLIVER_MM = 0.0005  # the books count in micrometres, so anything shorter is lef
 
 def read(connection: Connection, roll: RowMapping, to_cutter_mm: float) -> Wound:
     ends_mm, parts = parts_of(connection, roll, to_cutter_mm)
-    wound = Wound(roll, to_cutter_mm, *ends_mm)
+    wound = Wound(roll, to_cutter_mm, *ends_mm, views_mm=lanes.views_mm(connection, roll["id"]))
     for part in parts:
         _read_marks(connection, wound, part)
     wound.marks.sort()
@@ -70,10 +71,10 @@ def _read_stretches(connection: Connection, wound: Wound, part: Part) -> None:
             continue
         if (key := row[7:12]) not in setups:
             setups[key] = Setup(*key) if row.recipe_version else None
-        setup = setups[key]
+        setup, parts = setups[key], lanes_from(row[18]) or ()
         for kept in outside(span, taken):
             wound.lengths.append(
-                Length(*kept, reason, known, (left_mm or 0.0, right_mm or 0.0), setup, row[12:16])
+                Length(*kept, reason, known, (left_mm or 0.0, right_mm or 0.0), setup, row[12:16], parts)
             )
             if setup and reason is None:
                 version = setup.recipe_version
@@ -84,7 +85,9 @@ def _read_defects(connection: Connection, wound: Wound, part: Part) -> None:
     own = part.roll_id == wound.roll["id"]
     # With no cutter to pass it on to another roll, a defect beyond the books' ends still counts.
     low_mm = -math.inf if own else part.from_mm
-    high_mm = math.inf if own and (wound.is_open or not wound.to_cutter_mm) else wound.end_mm
+    # But what a camera upstream found there, the next roll's books have taken over.
+    passed_on = wound.to_cutter_mm or (wound.views_mm and wound.lengths and wound.lengths[-1].known)
+    high_mm = math.inf if own and (wound.is_open or not passed_on) else wound.end_mm
     for row in lengths.defects_past(connection, part.roll_id, max(low_mm - part.shift_mm, -1e300)):
         defect_id, from_mm, to_mm, left_mm, right_mm, label, found_as, state, approximate = row[:9]
         span = max(from_mm + part.shift_mm, low_mm), min(to_mm + part.shift_mm, high_mm)

@@ -41,6 +41,7 @@ class Gap(Shape):
     length_mm: Rounded
     reason: str = Field(description="A stretch's reason, or `before_camera`")
     length_known: bool
+    cameras: list[str] = Field(default=[], description="Those that missed it, where there are several")
 
 
 class Coverage(Shape):
@@ -84,12 +85,18 @@ class MapBox(Shape):
     count: int = Field(description="On a crowded roll, neighbours of one class share a box")
 
 
+class MapLane(Shape):
+    from_start_mm: tuple[Rounded, Rounded]
+    across_mm: tuple[Rounded, Rounded]
+
+
 class ReportMap(Shape):
     """Along, it runs from 0 to `coverage.length_mm`. It leaves out no defect and no gap."""
 
     across_mm: tuple[Rounded, Rounded]
     defects: list[MapBox]
     uninspected: list[tuple[Rounded, Rounded]] = Field(description="From the roll's start")
+    partly_seen: list[MapLane] = Field(default=[], description="What some cameras saw there, unless crowded")
 
 
 class ReportDefect(Shape):

@@ -1,6 +1,7 @@
 """A report's coverage, measurements and map. Their size is bounded, whatever the roll holds."""
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import get_args
@@ -9,9 +10,11 @@ from models.tolerances import Measure, tolerances
 from service.grading.edge import Edge
 from service.grading.grade import Seen
 from service.grading.recipes import Ran
-from service.grading.report import Coverage, Gap, MapBox, Measurement, ReportMap
+from service.grading.report import Coverage, Gap, MapBox, MapLane, Measurement, ReportMap
 from service.grading.spans import united
 from service.grading.wound import Flaw, Length, Wound
+from service.lanes import missed_by, seen_strips
+from service.records import Span
 from service.store.lengths import MEASURES
 
 MAX_GAPS, MAX_BOXES = 200, 2000
@@ -26,7 +29,7 @@ def coverage(wound: Wound, sight: Seen, edge: Edge) -> Coverage:
             continue
         by_reason_mm[length.reason] += length.to_mm - length.from_mm
         last = gaps[-1] if gaps else None
-        if last and (last.to_mm, last.reason, last.known) == (length.from_mm, length.reason, length.known):
+        if last and (last.to_mm, *_kind(last)) == (length.from_mm, *_kind(length)):
             gaps[-1] = last._replace(to_mm=length.to_mm)
         else:
             gaps.append(length)
@@ -52,10 +55,15 @@ def coverage(wound: Wound, sight: Seen, edge: Edge) -> Coverage:
                 length_mm=gap.to_mm - gap.from_mm,
                 reason=str(gap.reason),
                 length_known=gap.known,
+                cameras=missed_by(gap.lanes),
             )
             for gap in sorted(listed, key=lambda gap: gap.from_mm)
         ],
     )
+
+
+def _kind(gap: Length) -> tuple[object, ...]:
+    return gap.reason, gap.known, missed_by(gap.lanes)
 
 
 def measurements(ran: Sequence[Ran]) -> Iterator[Measurement]:
@@ -84,6 +92,7 @@ def measurements(ran: Sequence[Ran]) -> Iterator[Measurement]:
 def roll_map(wound: Wound) -> ReportMap:
     start_mm, cell_mm = wound.start_mm, (wound.length_mm or 1) / CELLS_ALONG
     strips = [length.across_mm for length in wound.lengths if length.reason is None]
+    strips += [lane.across_mm for length in wound.lengths for lane in length.lanes]
     strips += [flaw.across_mm for flaw in wound.flaws]
     across_mm = min((strip[0] for strip in strips), default=0), max((strip[1] for strip in strips), default=0)
     lane_mm = (across_mm[1] - across_mm[0] or 1) / CELLS_ACROSS
@@ -110,4 +119,17 @@ def roll_map(wound: Wound) -> ReportMap:
             for group in groups.values()
         ],
         uninspected=[(from_mm - start_mm, to_mm - start_mm) for from_mm, to_mm in gaps],
+        partly_seen=_partly_seen(wound),
     )
+
+
+def _partly_seen(wound: Wound) -> list[MapLane]:
+    along_mm = defaultdict[Span, list[Span]](list)
+    for length in wound.lengths:
+        for left_mm, right_mm in seen_strips(length.lanes):  # whole millimetres, so that neighbours join
+            along_mm[math.ceil(left_mm), math.floor(right_mm)].append(length[:2])
+    boxes = [(across_mm, span) for across_mm, spans in along_mm.items() for span in united(spans)]
+    return [
+        MapLane(from_start_mm=(low - wound.start_mm, high - wound.start_mm), across_mm=across_mm)
+        for across_mm, (low, high) in (boxes if len(boxes) <= MAX_BOXES else ())
+    ]

@@ -19,7 +19,8 @@ ReasonCode = Literal[
     "default_rules",  # the recipe has no [grade]
     "no_recipe",  # none is on record for some of the roll, so the default rules apply
     "roll_open",
-    "not_arrived",  # at the plant: its station has yet to forward some of its records
+    "not_arrived",
+    "narrow",  # at the plant: its station has yet to forward some of its records
 ]
 
 
@@ -77,7 +78,8 @@ class Grade(Shape):
     length_mm: Rounded = Field(description="Without a marked leader, like the figures below")
     inspected_mm: Rounded
     uninspected_mm: Rounded
-    inspected_m2: Rounded
+    uninspected_by_camera_mm: dict[str, Rounded] = Field(default={}, description="Where there are several")
+    inspected_m2: Rounded = Field(description="With what some cameras saw of uninspected stretches")
     seen_width_mm: Rounded = Field(description="The grade vouches for this strip only")
     width_mm: float | None = Field(description="The roll's full width, as the operator gave it")
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import RowMapping
 
 from service.grading.shapes import Place
-from service.records import Setup, Span
+from service.lanes import seen_strips
+from service.records import Lane, Setup, Span
 
 
 class Length(NamedTuple):
@@ -19,6 +20,7 @@ class Length(NamedTuple):
     across_mm: Span = (0.0, 0.0)
     setup: Setup | None = None
     means_mm: tuple[float | None, ...] = ()  # by `lengths.MEASURES`
+    lanes: tuple[Lane, ...] = ()  # where it is uninspected, and there are several cameras
 
 
 class Flaw(NamedTuple):
@@ -55,6 +57,7 @@ class Wound:
     unplaced: list[Span] = field(default_factory=list)  # among gaps of which an anchor gave only the sum
     anchored_mm: float = 0.0  # the length of all gaps that an anchor sized
     uncounted: list[Span] = field(default_factory=list)  # an anchor found them; they may lie anywhere before
+    views_mm: Span | None = None  # across, where there are several cameras
     rejected: int = 0
     arrived: bool = True  # false at the plant, while its station has more to forward
     last_ran: dict[str, datetime] = field(default_factory=dict)  # by recipe version
@@ -79,6 +82,7 @@ class Wound:
             ("estimate", self.estimates),
             ("unplaced", self.unplaced),
             ("length", (part[:5] for part in self.lengths)),
+            ("lanes", ((*part[:2], seen_strips(part.lanes)) for part in self.lengths if part.lanes)),
             ("flaw", ((*flaw[:3], *flaw[4:]) for flaw in self.flaws)),
         ):
             for fact in facts:  # one by one, since `repr` keeps Python's lock

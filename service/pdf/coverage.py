@@ -58,12 +58,17 @@ def coverage(report: Report, words: Words) -> Iterator[Flowable]:
         yield note(
             words("coverage.gaps" if seen.gap_count else "coverage.whole", count=fixed(seen.gap_count))
         )
+    if missed_mm := report.grade.uninspected_by_camera_mm:
+        lengths = words.listed(f"{camera} {metres(mm)} m" for camera, mm in missed_mm.items())
+        yield note(words("coverage.by_camera", lengths=lengths))
     if gaps := seen.gaps[:MAX_ROWS]:
         rows = [
             [
                 *span(gap.start, gap.end),
                 f"{'' if gap.length_known else '≈ '}{metres(gap.length_mm)}",
-                words.term("gap", gap.reason) + words("coverage.estimate") * (not gap.length_known),
+                words.term("gap", gap.reason)
+                + words("coverage.estimate") * (not gap.length_known)
+                + words("coverage.cameras", names=words.listed(gap.cameras)) * bool(gap.cameras),
             ]
             for gap in gaps
         ]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
-from reportlab.lib.colors import Color, HexColor
+from reportlab.lib.colors import Color, HexColor, white
 from reportlab.platypus import Flowable
 
 from service.grading.report import Report
@@ -19,13 +19,16 @@ SCALE_PT, PIECES_PT, BETWEEN_PT, ROWS_PT = 12.0, 9.0, 9.0, 150.0
 LABEL_PT = 6.8
 PROUD_PT = 2.5  # a gap stands out of the strip, where no crowd of symbols can hide it
 CROWD = 300
+WIDE_MM, WIDE_TIMES = 500.0, 1.8  # a wider roll's rows are so much taller
 
 
 def map_rows(report: Report, words: Words, symbols: Mapping[str, Symbol]) -> list[Flowable]:
     length_mm = report.coverage.length_mm
     rows = min(math.ceil(length_mm / ROW_MM), MAX_ROWS)
     spans = [(length_mm * n / rows, length_mm * (n + 1) / rows) for n in range(rows)]
-    return [_Row(report, words, symbols, span, min(ROWS_PT / rows, 80)) for span in spans]
+    low_mm, high_mm = report.map.across_mm
+    strip_pt = min(ROWS_PT / max(rows, 1), 80) * (WIDE_TIMES if high_mm - low_mm > WIDE_MM else 1)
+    return [_Row(report, words, symbols, span, strip_pt) for span in spans]
 
 
 class _Row(Flowable):
@@ -44,6 +47,7 @@ class _Row(Flowable):
         self._scales()
         proud = (self._bottom_pt - PROUD_PT, self._strip_pt + 2 * PROUD_PT)
         shade(canvas, "uninspected", self._within(report.map.uninspected), *proud)
+        self._partly_seen()
         for kind in ("leader", "splice"):
             marks = [(m.start.from_start_mm, m.end.from_start_mm) for m in report.marks if m.kind == kind]
             shade(canvas, kind, self._within(marks), *strip)
@@ -99,6 +103,17 @@ class _Row(Flowable):
         canvas.drawString(0, (bottom + top) / 2 - 2.5, self._words("map.across"))
         for across_mm, y in zip(self._report.map.across_mm, (top - 7, bottom + 2), strict=True):
             canvas.drawRightString(LEFT_PT - 5, y, number(across_mm, 1))
+
+    def _partly_seen(self) -> None:
+        """Clears the hatching. A strip that was missed shows, however narrow it is."""
+        self.canv.setFillColor(white)
+        sides_mm = self._report.map.across_mm
+        for lane in self._report.map.partly_seen:
+            top, bottom = map(self._y, lane.across_mm)
+            top -= THINNEST_PT / 2 * (lane.across_mm[0] > sides_mm[0] + 1)
+            bottom += THINNEST_PT / 2 * (lane.across_mm[1] < sides_mm[1] - 1)
+            for left, right in self._within([lane.from_start_mm]) if top > bottom else ():
+                self.canv.rect(left, bottom, right - left, top - bottom, stroke=0, fill=1)
 
     def _pieces(self) -> None:
         canvas, plan = self.canv, self._report.cut_plan

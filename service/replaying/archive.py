@@ -17,7 +17,7 @@ from sqlalchemy import RowMapping, func, select, tuple_
 from models.findings import Pixels
 from service.doctor.storage import reading
 from service.records import Span
-from service.store import StoreError, defects, files, schema
+from service.store import StoreError, defects, files, lanes, schema
 from service.store.pictures import Part
 from service.store.recipes import choices, recipes
 from service.store.references import references
@@ -50,6 +50,7 @@ class Record:
     recipe_version: str | None = None
     across_mm: Span | None = None
     final_label: str | None = None  # the class after review
+    camera: str | None = None
 
 
 class NoPicture(Exception):
@@ -61,7 +62,7 @@ class Archive:
         self._data_dir, self._filters = data_dir, filters
         self.left_out = Counter[str]()  # by product
         self.cut_short = False
-        self.view_px = cache(self._view_px)
+        self._known_view_px = cache(self._view_px)
         _check(data_dir, filters.get("roll_id"))
 
     def records(self, products: Sequence[str], limit: int | None) -> Iterator[Record]:
@@ -87,6 +88,15 @@ class Archive:
             with reading(self._data_dir) as connection:  # the line may have taken a better one meanwhile
                 row = defects.find(connection, record.id)
             return self._decoded(_defect(row) if row else record)
+
+    def view_mm(self, record: Record, mm_per_px: float) -> Span | None:
+        """Where the view that it was found in lay across the roll. The scale is a single camera's."""
+        if record.camera:
+            with reading(self._data_dir) as connection:
+                lane = lanes.lane_at(connection, record.roll_id, record.along_mm, record.camera)
+            return lane.view_mm if lane else None
+        view_px = self._known_view_px(record.roll_id)
+        return (0.0, view_px * mm_per_px) if view_px else None
 
     def _view_px(self, roll_id: int) -> int | None:
         """The width of this roll's frames, or failing that of the nearest roll's that has kept one."""
@@ -144,9 +154,8 @@ class Archive:
                 return
             for row in rows:
                 place = row.product, row.roll_id, row.along_mm, row.taken
-                yield Record(
-                    f"{row.roll_id}/{row.metre}", "good", *place, row.picture, bool(row.picture_removed)
-                )
+                picture = row.picture, bool(row.picture_removed)
+                yield Record(f"{row.roll_id}/{row.metre}", "good", *place, *picture, camera=row.camera)
             page = query.where(tuple_(*key) < (rows[-1].roll_id, rows[-1].metre))
 
 
@@ -156,7 +165,8 @@ def _defect(row: RowMapping) -> Record:
     words = row["label"], row["note"], row["recipe_version"]
     across_mm = row["across_from_mm"], row["across_to_mm"]
     kind = KINDS[row["review_state"]]
-    return Record(row["id"], kind, row["recipe"], *place, *picture, *words, across_mm, row["final_class"])
+    facts = *words, across_mm, row["final_class"], row["camera"]
+    return Record(row["id"], kind, row["recipe"], *place, *picture, *facts)
 
 
 def _check(data_dir: Path, roll_id: int | None) -> None:

@@ -18,6 +18,7 @@ REASONS = {
     "not_reproduced": "neither recipe finds the defect in the stored picture",
     "fails_both": "the frame passed on the line, but both recipes fail its stored picture",
     "too_small": "the stored picture is too small to inspect",
+    "camera_unknown": "the station no longer has the camera that took the picture",
     "place_unknown": "the recipes inspect different widths, and no stored frame shows how wide the view is",
 }
 

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from models.calibration.optics import Optics
 from models.findings import Pixels
 from service.replaying.archive import Archive, Kind, NoPicture, Record
 from service.replaying.eye import Eye
 from service.replaying.outcomes import Outcome, Result, compare
 from service.replaying.pairing import Pairing
 from service.replaying.sight import look
+from service.station import Station
 
 NOTHING_WORSE, WORSE, NOTHING_JUDGED = 0, 1, 2
 KEPT = 50  # results of each outcome, for people; the JSON has them all
@@ -19,7 +19,8 @@ KEPT = 50  # results of each outcome, for people; the JSON has them all
 class Replay:
     """Loads the nets. Its totals are whole once `results` has run out."""
 
-    def __init__(self, archive: Archive, pairing: Pairing, provider: str, optics: Optics) -> None:
+    def __init__(self, archive: Archive, pairing: Pairing, provider: str, station: Station) -> None:
+        self._views = {name: view for name, view in zip(station.names, station.views, strict=True) if name}
         self.archive, self.pairing = archive, pairing
         self.counts = Counter[Outcome]()
         self.stored, self.judged = Counter[Kind](), Counter[Kind]()
@@ -29,7 +30,8 @@ class Replay:
         self.other_scale = 0
         with ExitStack() as stack:
             self.baseline, self.candidate = (
-                Eye(side.recipe, provider, optics, stack) for side in (pairing.baseline, pairing.candidate)
+                Eye(side.recipe, provider, station.optics, stack)
+                for side in (pairing.baseline, pairing.candidate)
             )
             self.close = stack.pop_all().close
 
@@ -57,12 +59,15 @@ class Replay:
             yield result
 
     def _judge(self, record: Record, picture: Pixels, mask: Pixels | None) -> Result:
-        eyes = self.baseline, self.candidate
-        sights = [look(eye.cascade_for(picture, record.kind), picture, mask, record.label) for eye in eyes]
+        eyes, view = (self.baseline, self.candidate), self._views.get(record.camera or "")
+        if record.camera and not view:
+            return Result(record, Outcome.not_judged, "camera_unknown")
+        sights = [
+            look(eye.cascade_for(picture, record.kind, view), picture, mask, record.label) for eye in eyes
+        ]
         if record.across_mm and self.baseline.across_pct != self.candidate.across_pct:
-            if not (view_px := self.archive.view_px(record.roll_id)):
+            if not (view_mm := self.archive.view_mm(record, self.pairing.baseline.recipe.mm_per_px)):
                 return Result(record, Outcome.not_judged, "place_unknown", *sights)
-            view_mm = view_px * self.pairing.baseline.recipe.mm_per_px
             sights = [
                 eye.in_place(sight, record.across_mm, view_mm)
                 for eye, sight in zip(eyes, sights, strict=True)

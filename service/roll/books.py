@@ -162,7 +162,7 @@ class Books:
         """
         if self._wide:
             view_mm, picture = len(pixels) * self._wide.mounts[lane].mm_per_px, (inspection, pixels)
-            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, None, picture))
+            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, picture=picture))
             return
         assert isinstance(self._tracker, Tracker)
         assert isinstance(self._coverage, Coverage)
@@ -194,12 +194,6 @@ class Books:
         if self.adrift:
             self._regain(None)
         self._coverage.skip(self._approach(view_mm, passed_over, now), reason, now)
-
-    def beyond(
-        self, view_mm: float, passed_over: str, now: datetime, lane: int, shift_mm: float = 0.0
-    ) -> None:
-        """One of several cameras shows what lies past the roll's edge: it neither vouches nor is missed."""
-        self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now))
 
     def lane_down(self, lane: int, reason: str, now: datetime) -> None:
         """One of several cameras gives no frames until its next one, while the position is counted."""

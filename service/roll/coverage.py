@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from models.findings import MeshMeasurement
 from service.records import Setup, Span, Stretch
+from service.roll.belt import Sides
 
 STRETCH_MM = 100.0  # inspected stretches end at multiples of this, and carry their own measurements
 WIDTH_CHANGE_MM = 5.0  # a seen width that changes by more starts a new stretch
@@ -17,7 +18,7 @@ MEANS = [field.name for field in dataclasses.fields(MeshMeasurement) if field.na
 
 
 @dataclass(slots=True)
-class _Piece:
+class Piece:
     start_mm: float
     end_mm: float
     started: datetime
@@ -29,6 +30,7 @@ class _Piece:
     frames: int = 0
     measured: int = 0  # those of the frames that found a lattice
     mesh: MeshMeasurement | None = None
+    edges: Sides = (False, False)  # kept only where there are several cameras
     id: str = field(default_factory=lambda: uuid4().hex)
 
     def count(self, mesh: MeshMeasurement | None) -> None:
@@ -54,9 +56,9 @@ class _Piece:
             self.setup,
         )
 
-    def continues(self, other: "_Piece") -> bool:
+    def continues(self, other: "Piece") -> bool:
         """Whether the two, lying end to end, are one stretch."""
-        if self.setup != other.setup:
+        if self.setup != other.setup or self.edges != other.edges:
             return False
         if self.across_mm is None or other.across_mm is None:
             return (self.reason, self.length_known) == (other.reason, other.length_known)
@@ -73,14 +75,14 @@ class Coverage:
     def __init__(self, final_mm: float | None = None, gap: Stretch | None = None) -> None:
         """`final_mm` is where a resumed roll's stored stretches end, and `gap` the last, if it goes on."""
         self.setup: Setup | None = None  # of what is booked from now on
-        self._pieces: list[_Piece] = []
+        self._pieces: list[Piece] = []
         self._final_mm = -math.inf if final_mm is None else final_mm
-        self._gap: _Piece | None = None
+        self._gap: Piece | None = None
         if gap:
-            self._gap = _Piece(
+            self._gap = Piece(
                 *gap.along_mm, gap.started, gap.ended, gap.reason, length_known=False, id=gap.id
             )
-        self._changed: dict[str, _Piece] = {}
+        self._changed: dict[str, Piece] = {}
         self._removed: list[str] = []
 
     @property
@@ -100,33 +102,37 @@ class Coverage:
 
     def unseen_from(self, span: Span) -> float | None:
         """Where the first uninspected mesh in `span` begins."""
-        return next((max(piece.start_mm, span[0]) for piece in self._over(span) if piece.reason), None)
-
-    def over(self, span: Span) -> list[Stretch]:
-        return [piece.stretch() for piece in self._over(span)]
+        return next((max(piece.start_mm, span[0]) for piece in self.over(span) if piece.reason), None)
 
     def skip(self, span: Span, reason: str, now: datetime) -> None:
         """Books as uninspected whatever the roll lacks to reach over `span`."""
         start_mm, end_mm = span
         if self.end_mm == -math.inf:
-            self._insert(0, _Piece(start_mm, end_mm, now, now, reason, self.setup))
+            self._insert(0, Piece(start_mm, end_mm, now, now, reason, self.setup))
             return
         if end_mm > self.end_mm:
-            self._insert(len(self._pieces), _Piece(self.end_mm, end_mm, now, now, reason, self.setup))
+            self._insert(len(self._pieces), Piece(self.end_mm, end_mm, now, now, reason, self.setup))
         if self._final_mm == -math.inf and start_mm < self._pieces[0].start_mm:
-            self._insert(0, _Piece(start_mm, self._pieces[0].start_mm, now, now, reason, self.setup))
+            self._insert(0, Piece(start_mm, self._pieces[0].start_mm, now, now, reason, self.setup))
 
     def approach(self, span: Span, reason: str, now: datetime) -> None:
         """Books as uninspected what lies between the roll so far and a `span` that does not touch it."""
         if self.end_mm > -math.inf:
             self.skip((span[1], span[0]), reason, now)
 
-    def inspect(self, span: Span, across_mm: Span, mesh: MeshMeasurement | None, now: datetime) -> None:
+    def inspect(
+        self,
+        span: Span,
+        across_mm: Span,
+        mesh: MeshMeasurement | None,
+        now: datetime,
+        edges: Sides = (False, False),
+    ) -> None:
         """Books a look that touches the roll so far. One that shows no new mesh changes nothing."""
         start_mm, end_mm = max(span[0], self._final_mm), span[1]
         if start_mm >= end_mm:
             return
-        fresh = [(max(p.start_mm, start_mm), min(p.end_mm, end_mm)) for p in self._over(span) if p.reason]
+        fresh = [(max(p.start_mm, start_mm), min(p.end_mm, end_mm)) for p in self.over(span) if p.reason]
         if not self._pieces:
             fresh = [(start_mm, end_mm)]
         else:
@@ -137,9 +143,9 @@ class Coverage:
             while low < high:
                 cell_end_mm = min(high, (low // STRETCH_MM + 1) * STRETCH_MM)
                 at = bisect_left(self._pieces, low, key=lambda piece: piece.start_mm)
-                self._insert(at, _Piece(low, cell_end_mm, now, now, None, self.setup, across_mm))
+                self._insert(at, Piece(low, cell_end_mm, now, now, None, self.setup, across_mm, edges=edges))
                 low = cell_end_mm
-        for piece in self._over(span) if fresh else ():
+        for piece in self.over(span) if fresh else ():
             if piece.setup == self.setup:
                 piece.count(mesh)
                 self._changed[piece.id] = piece
@@ -151,7 +157,7 @@ class Coverage:
         """
         if self._gap is None:
             start_mm = 0.0 if self.end_mm == -math.inf else self.end_mm
-            self._gap = _Piece(start_mm, start_mm + MIN_GAP_MM, since, now, reason, length_known=False)
+            self._gap = Piece(start_mm, start_mm + MIN_GAP_MM, since, now, reason, length_known=False)
             self._pieces.clear()
         gap = self._changed[self._gap.id] = self._gap
         gap.end_mm, gap.ended = max(gap.end_mm, round(until_mm, 3)), now
@@ -177,11 +183,11 @@ class Coverage:
     def drop_changes(self) -> None:
         self._changed, self._removed = {}, []
 
-    def _over(self, span: Span) -> list[_Piece]:
+    def over(self, span: Span) -> list[Piece]:
         first = bisect_right(self._pieces, span[0], key=lambda piece: piece.end_mm)
         return self._pieces[first : bisect_left(self._pieces, span[1], key=lambda piece: piece.start_mm)]
 
-    def _insert(self, at: int, piece: _Piece) -> None:
+    def _insert(self, at: int, piece: Piece) -> None:
         """Lengthens a neighbour where the piece continues it."""
         for other in self._pieces[max(at - 1, 0) : at + 1]:
             touching = other.end_mm == piece.start_mm or other.start_mm == piece.end_mm
@@ -199,7 +205,7 @@ class Coverage:
 
     def _clear(self, low: float, high: float) -> None:
         """Cuts a length out of the uninspected stretch that holds it, if one does."""
-        for piece in self._over((low, high)):
+        for piece in self.over((low, high)):
             at = bisect_left(self._pieces, piece.start_mm, key=lambda other: other.start_mm)
             rests = [span for span in ((piece.start_mm, low), (high, piece.end_mm)) if span[0] < span[1]]
             kept = [dataclasses.replace(piece, start_mm=start, end_mm=end) for start, end in rests]

@@ -15,6 +15,7 @@ class Edges:
     def __init__(self, recipe: Recipe) -> None:
         self._mm_per_px = recipe.mm_per_px
         self._limit_mm = INWARD_PITCHES * recipe.mesh.warp_pitch_mm if recipe.mesh else PLAIN_INWARD_MM
+        self.roll_px = math.inf, -math.inf  # how far other cameras have seen mesh on this roll
         self._first: tuple[int, float, float] | None = None  # the view's width, and the two edges
 
     def check(self, edges_px: tuple[float | None, float | None], shape: tuple[int, ...]) -> list[Finding]:
@@ -32,9 +33,11 @@ class Edges:
             right if right > held_right + reach else held_right,
         )
         findings = []
-        for side, x0, x1 in (("left", self._first[1], left), ("right", right, self._first[2])):
-            if (inward_mm := (x1 - x0) * self._mm_per_px) > self._limit_mm:
+        held_left = min(self._first[1], math.inf if edges_px[0] is None else self.roll_px[0])
+        held_right = max(self._first[2], -math.inf if edges_px[1] is None else self.roll_px[1])
+        for side, x0, x1 in (("left", held_left, left), ("right", right, held_right)):
+            if (moved_mm := (x1 - x0) * self._mm_per_px) > self._limit_mm:
                 box = max(math.floor(x0), 0), 0, min(math.ceil(x1), columns), rows
-                detail = f"the {side} edge moved {inward_mm:.1f} mm inward"
+                detail = f"the {side} edge moved {moved_mm:.1f} mm inward"
                 findings.append(Finding(ANOMALY, 1.0, box, gauge_label=ANOMALY, detail=detail))
         return findings

@@ -11,20 +11,19 @@ from models.recipe import Recipe
 from service.roll.bookmark import Bookmark
 from service.roll.mount import Mount
 from service.roll.stitching import Stitcher
-from service.roll.weave import BEYOND
 from service.roll.wide_coverage import SILENT_MM, WideCoverage
 
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """One camera's frame. With neither a reason nor a picture, it lies past the roll's edge."""
+    """One camera's frame."""
 
     lane: int
     position_mm: float  # the books', when it was taken
     view_mm: float
     passed_over: str
     now: datetime
-    reason: str | None = None
+    reason: str = ""  # why it has no picture that could be judged
     picture: tuple[Inspection, Pixels] | None = None
 
 
@@ -92,17 +91,15 @@ class Wide:
         self._moved = True
         self._take_over(lane, top_mm, self.coverage.down.get(lane, look.passed_over), now)
         span = self.coverage.approach(lane, (top_mm, round(top_mm + look.view_mm, 3)), look.passed_over, now)
-        if look.reason:
+        if look.picture is None:
             self.coverage.reach(lane, span, look.reason, now)
-        elif look.picture is None:
-            self.tracker.rest(lane)
-            self.coverage.inspect(lane, span, BEYOND, None, now)
         else:
             (inspection, pixels), mount = look.picture, self.mounts[lane]
             self._fit(lane, pixels.shape[1] * mount.mm_per_px)
             self.tracker.observe(lane, inspection, pixels, top_mm, approximate, now)
             left, right = (round(mount.across_mm + px * mount.mm_per_px, 3) for px in inspection.seen_px)
-            self.coverage.inspect(lane, span, (left, right), inspection.mesh, now)
+            edges = inspection.edges_px[0] is not None, inspection.edges_px[1] is not None
+            self.coverage.inspect(lane, span, (left, right), inspection.mesh, now, edges)
 
     def close(self, position_mm: float, now: datetime) -> None:
         if self._moved:

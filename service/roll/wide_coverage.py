@@ -10,6 +10,7 @@ from datetime import datetime
 from models.findings import MeshMeasurement
 from service.lanes import united
 from service.records import Setup, Span, Stretch
+from service.roll.belt import Sides
 from service.roll.coverage import STRETCH_MM, Coverage
 from service.roll.mount import Mount
 from service.roll.tiling import Tiling
@@ -72,18 +73,13 @@ class WideCoverage:
     ) -> None:
         """Takes over what a lane saw of `span` under the roll before, whose places lie `shift_mm` on."""
         for one in old.lanes[lane].over((span[0] + shift_mm, span[1] + shift_mm)):
-            low, high = (round(end_mm - shift_mm, 3) for end_mm in one.along_mm)
+            low, high = round(one.start_mm - shift_mm, 3), round(one.end_mm - shift_mm, 3)
             if (low := max(low, span[0])) >= (high := min(high, span[1])):
                 continue
             self.start(lane, span[0], low, reason, now)
             if one.across_mm:
-                self.inspect(
-                    lane,
-                    (min(low, max(self.lanes[lane].end_mm, span[0])), high),
-                    one.across_mm,
-                    one.mesh,
-                    now,
-                )
+                low = min(low, max(self.lanes[lane].end_mm, span[0]))  # over a pixel's rounding
+                self.inspect(lane, (low, high), one.across_mm, one.mesh, now, one.edges)
             else:
                 self.reach(lane, (low, high), one.reason or reason, now)
 
@@ -101,9 +97,15 @@ class WideCoverage:
         return start_mm, end_mm
 
     def inspect(
-        self, lane: int, span: Span, across_mm: Span, mesh: MeshMeasurement | None, now: datetime
+        self,
+        lane: int,
+        span: Span,
+        across_mm: Span,
+        mesh: MeshMeasurement | None,
+        now: datetime,
+        edges: Sides,
     ) -> None:
-        self.lanes[lane].inspect(span, across_mm, mesh, now)
+        self.lanes[lane].inspect(span, across_mm, mesh, now, edges)
         self._touch([span])
 
     def overdue(self, position_mm: float, now: datetime) -> None:

@@ -21,7 +21,8 @@ STAND_IN = "lost-"  # begins the id of a stretch that the store made up
 
 # The fields that are columns of the same name.
 DEFECT_FIELDS = [field.name for field in fields(DefectRecord) if field.name in defects.c]
-STRETCH_FIELDS = [field.name for field in fields(Stretch) if field.name in {*stretches.c.keys()} - {"lanes"}]
+STRETCH_FIELDS = [field.name for field in fields(Stretch) if field.name in stretches.c]
+STRETCH_FIELDS.remove("lanes")
 SETUP_COLUMNS = [field.name for field in fields(Setup)]
 
 _LENGTH_MM = stretches.c.along_to_mm - stretches.c.along_from_mm
@@ -152,9 +153,10 @@ def _write_stretches(connection: Connection, entry: Entry) -> tuple[float, int]:
 
 def _uninspect(connection: Connection, roll_id: int, span: Span) -> float:
     """Withdraws the pass from every stretch that touches the span, and returns their length."""
-    change = update(stretches).where(_touching(roll_id, span), _INSPECTED)
-    change = change.values(reason=NOT_STORED, across_from_mm=None, across_to_mm=None)
-    withdrawn_mm = float(sum(connection.scalars(change.returning(_LENGTH_MM))))
+    unseen = dict.fromkeys(("across_from_mm", "across_to_mm", "lanes", "seen_mm"))
+    change = update(stretches).where(_touching(roll_id, span)).values(reason=NOT_STORED, **unseen)
+    withdrawn_mm = float(sum(connection.scalars(change.where(_INSPECTED).returning(_LENGTH_MM))))
+    connection.execute(change.where(stretches.c.seen_mm > 0))  # which lane found it is not known
     _fill_holes(connection, roll_id, span)
     return withdrawn_mm
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Result, RowMapping, select, tuple_
+from sqlalchemy import Connection, Result, RowMapping, case, select, tuple_
 
 from service.store.defects import FINAL_LABEL
 from service.store.rolls import beside
@@ -23,7 +23,10 @@ def roll_before(connection: Connection, roll: RowMapping) -> RowMapping | None:
 def stretches_past(connection: Connection, roll_id: int, along_mm: float) -> Result[*tuple[Any, ...]]:
     """In order along the roll."""
     query = select(
-        *stretches.c[*_PLACE, "reason", "length_known", "ended", *SETUP, *MEASURES, "approximate", "anchored"]
+        *stretches.c[
+            *_PLACE, "reason", "length_known", "ended", *SETUP, *MEASURES, "approximate", "anchored"
+        ],
+        case((stretches.c.reason.is_not(None), stretches.c.lanes)).label("lanes"),
     )
     query = query.where(stretches.c.roll_id == roll_id, stretches.c.along_to_mm >= along_mm)
     return connection.execute(query.order_by(stretches.c.along_to_mm, stretches.c.along_from_mm))

@@ -24,23 +24,23 @@ def row(count=3, apart_mm=160, along_mm=(0,)):
 class Bridge(Ledger):
     """Defects are as for `seen`. `off_mm` is how wrong each mount is, across and along."""
 
-    def __init__(self, mounts, defects=(), off_mm=None, skew_deg=0.0, sliver=None):
+    def __init__(self, mounts, defects=(), off_mm=None, skew_deg=0.0, sliver=None, recipe=RECIPE):
         super().__init__()
         self.mounts, self.truth, self._skew_deg, self._sliver = mounts, defects, skew_deg, sliver
         self._off_mm = off_mm or [(0, 0)] * len(mounts)
         self.lanes = range(len(mounts))
-        self.books = Books(Bookmark(1, START), RECIPE, "nets", mounts=mounts)
-        self.writes = 0
+        self.books = Books(Bookmark(1, START), recipe, "nets", mounts=mounts)
 
-    def run(self, places, lanes=None):
+    def run(self, places, lanes=None, read=True, **shown):
         for at_mm in places:
             self.go(at_mm)
             for lane in self.lanes if lanes is None else lanes:
-                self.show(lane)
-                self.read()
+                self.show(lane, **shown)
+                if read:
+                    self.read()
         return self
 
-    def show(self, lane, shift_mm=0.0, seen_mm=(0, WIDTH_MM), **mesh):
+    def show(self, lane, shift_mm=0.0, seen_mm=(0, WIDTH_MM), edges_mm=(None, None), **mesh):
         findings = tuple(filter(None, (self._finding(lane, shift_mm, *defect) for defect in self.truth)))
         inspection = Inspection(
             "fail" if findings else "pass",
@@ -48,9 +48,20 @@ class Bridge(Ledger):
             findings=findings,
             mesh=replace(MESH, warp_skew_deg=0.0, weft_skew_deg=self._skew_deg, **mesh),
             seen_px=tuple(mm / SCALE for mm in seen_mm),
+            edges_px=tuple(mm and mm / SCALE for mm in edges_mm),
         )
         pixels = np.full(SHAPE, lane, np.uint8)
         self.books.inspected(inspection, pixels, "lost", self.now, lane, shift_mm)
+
+    def commit(self, store, lost_mm=()):
+        """For books that nothing has read yet."""
+        entry = self.books.take_entry()
+        pictures = {
+            one.id: store.pictures.save(entry.roll_id, one.evidence) for one in entry.defects if one.evidence
+        }
+        store.commit(entry, pictures, lost_mm)
+        for reference in entry.references:
+            store.add_reference(entry.roll_id, reference)
 
     def spoil(self, lane, reason="dark", shift_mm=0.0):
         self.books.missed(reason, VIEW_MM, "lost", self.now, lane, shift_mm)

@@ -95,7 +95,9 @@ def _fuse_stretches(edit: Edit, roll_id: int, seam_mm: float) -> None:
     whole, part = edit.stretch_at(roll_id, seam_mm), edit.stretch_at(roll_id, seam_mm + 0.0005)
     if not (whole and part and part["cut_from"] and part["cut_from"] in (whole["id"], whole["cut_from"])):
         return
-    if any(whole[name] != part[name] for name in ("reason", "length_known", "anchored", "approximate")):
+    if any(
+        whole[name] != part[name] for name in ("reason", "lanes", "length_known", "anchored", "approximate")
+    ):
         return
     if not part["length_known"] and edit.ends_in_gap(rolls.page(edit.connection, None, 1)[0]["id"]):
         return  # the line may be lengthening it under the part's id

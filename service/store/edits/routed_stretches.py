@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, Row, select
 
+from service.lanes import seen_mm
 from service.records import Entry
 from service.store.edits.moves import Part
 from service.store.edits.shares import Shares
@@ -15,7 +16,9 @@ from service.store.tables import MAX_VALUES, stretches
 
 Family = dict[str, Row[Any]]
 
-_STORED = select(*stretches.c["id", "roll_id", "along_from_mm", "along_to_mm", "reason", "cut_from"])
+_STORED = select(
+    *stretches.c["id", "roll_id", "along_from_mm", "along_to_mm", "reason", "seen_mm", "cut_from"]
+)
 
 
 def route_stretches(connection: Connection, way: Way, entry: Entry, shares: Shares) -> None:
@@ -25,7 +28,8 @@ def route_stretches(connection: Connection, way: Way, entry: Entry, shares: Shar
         own = family.get(stretch.id)
         for row in list(family.values()):
             stored = Part(row.roll_id, row.along_from_mm, row.along_to_mm)
-            if row.roll_id != shares.head_id and stored in parts and row.reason == stretch.reason:
+            same = (row.reason, row.seen_mm) == (stretch.reason, stretch.lanes and seen_mm(stretch.lanes))
+            if row.roll_id != shares.head_id and stored in parts and same:
                 parts.remove(stored)
                 del family[row.id]
         # An id stays on its roll, whose totals must lose the row that it replaces.

@@ -36,6 +36,8 @@ def test_the_map_holds_defects_as_reviewed_gaps_joined_and_marks(client, store):
         "across_to_mm": [26] * 4,
     }
     assert answer.pop("uninspected") == {
+        "strips": [None] * 4,
+        "cameras": [[]] * 4,
         "along_from_mm": [100, 300, 400, 600],
         "along_to_mm": [300, 400, 500, 700],
         "reason": ["dark", "lost", "lost", "dark"],

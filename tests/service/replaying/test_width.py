@@ -6,6 +6,7 @@ from models.teaching.lesson import teach
 from service.launch import launch
 from tests import materials
 from tests.service.replaying.conftest import POSITION, SOURCE, Plant
+from tests.service.replaying.test_replay import sql
 from tests.service.running import finished, station, write_frames
 
 
@@ -38,3 +39,20 @@ def test_a_wider_selvedge_brings_a_note(plant):
         plant.json("--limit", 1, "--recipe", plant.recipe(more))[1] for more in ("selvedge_mm = 12", "")
     )
     assert ["selvedge" in " ".join(document["notes"]) for document in (wider, same)] == [True, False]
+
+
+def test_each_picture_is_judged_at_its_own_cameras_scale(plant):
+    cameras = "".join(
+        f'[[cameras]]\nname = "{name}"\nacross_mm = {at}\npath = "{name}"\n'
+        f"[cameras.calibration]\nmm_per_px = {scale}\ndate = 2026-03-01\n"
+        for name, at, scale in (("a", 0, 0.12), ("b", 30, 0.086))
+    )
+    (plant.folder / "station.toml").write_text(f'recipe = "recipe.toml"\n{SOURCE}{POSITION}{cameras}')
+    sql(plant, "UPDATE reference_pictures SET camera = 'b'")
+    sql(plant, "UPDATE defects SET camera = CASE id WHEN ? THEN 'gone' ELSE 'b' END", plant.ids["gap"])
+    found = plant.json("--recipe", plant.recipe("[limits]\nspacing_pct = 40"))[2]
+    assert [found[name] for name in ("clean", "real", "gap")] == [
+        "unchanged",
+        "confirmed_missed",
+        "camera_unknown",
+    ]

@@ -107,17 +107,35 @@ def test_a_strip_between_views_is_never_vouched_for():
     assert unseen_strips(stretch.lanes) == [(180, 183)]
 
 
-@pytest.mark.parametrize(("beyond", "reason"), [({2}, None), ({1}, "between_views"), ({0, 1, 2}, "no_mesh")])
-def test_bare_belt_is_no_gap_only_at_the_side(beyond, reason):
+EDGE, WHOLE = {"seen_mm": (0, 115), "edges_mm": (None, 120)}, {}
+
+
+@pytest.mark.parametrize(
+    ("rounds", "reason"),
+    [
+        ([(WHOLE, EDGE, "dark")], None),
+        ([(EDGE, "no_mesh", "blinded")], None),
+        ([(WHOLE, EDGE, "dark"), (WHOLE, WHOLE, "dark")], "dark"),
+        ([(WHOLE, WHOLE, "dark")], "dark"),
+        ([(WHOLE, EDGE, "incomplete")], "incomplete"),
+        ([(EDGE, "no_mesh", WHOLE)], "no_mesh"),
+        ([("dark", EDGE, "dark")], "dark"),
+        ([("dark", "dark", "dark")], "dark"),
+        ([(WHOLE, EDGE, WHOLE)], "between_views"),
+    ],
+)
+def test_bare_belt_is_no_gap_only_past_an_edge_that_was_seen(rounds, reason):
     bridge = Bridge(row())
-    bridge.go(0)
-    for lane in bridge.lanes:
-        if lane in beyond:
-            bridge.books.beyond(VIEW_MM, "lost", bridge.now, lane)
-        else:
-            bridge.show(lane, seen_mm=(0, 120 if lane == 1 else 180))
-    (stretch,) = bridge.stretches
-    assert (stretch.reason, stretch.across_mm) == (reason, None if reason else (0, 280))
+    for number, shows in enumerate(rounds):
+        bridge.go(number * VIEW_MM)
+        for lane, shown in enumerate(shows):
+            if isinstance(shown, str):
+                bridge.spoil(lane, shown)
+            else:
+                bridge.show(lane, **shown)
+    last = bridge.stretches[-1]
+    assert last.reason == reason
+    assert reason or last.across_mm == (0, last.lanes[-1].across_mm[1])
 
 
 def test_measurements_are_means_by_width_and_each_lane_keeps_its_pitch():

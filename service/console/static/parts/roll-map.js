@@ -13,6 +13,7 @@ import { frameOf, paint } from "./map/paint.js";
 import { View } from "./map/view.js";
 
 const REACH_PX = 20; // of a finger
+const WIDE_MM = 500;
 
 /** With `followMm` it starts by following that much of the roll. */
 export function rollMap(id, signal, followMm) {
@@ -62,7 +63,8 @@ export function rollMap(id, signal, followMm) {
     const pen = canvas.getContext("2d");
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, widthPx, heightPx);
-    frame = frameOf(view, [acrossMm[0], Math.max(acrossMm[1], roll.seen_to_mm ?? 100)], widthPx, heightPx);
+    frame = frameOf(view, [acrossMm[0], Math.max(acrossMm[1], roll.across_to_mm || 100)], widthPx, heightPx);
+    element.classList.toggle("wide", roll.across_to_mm > WIDE_MM);
     drawn = paint(pen, frame, { roll, gaps, marks, pieces, liveMm, layers: layers.filter(keys.shows) });
     for (const [mode, button] of modes) button.ariaPressed = view.mode === mode;
     modes[1][1].hidden = liveMm === null;
@@ -111,7 +113,8 @@ export function rollMap(id, signal, followMm) {
       (one) => frame.x(one.along_from_mm) - 4 < at.x && at.x < frame.x(one.along_to_mm) + 4,
     );
     const length = gap && `${gap.length_known ? "" : "≈ "}${metres(gap.along_to_mm - gap.along_from_mm, 3)}`;
-    return gap && `${t("map.uninspected")} · ${term("alarm", gap.reason)} · ${length}`;
+    const parts = gap && [t("map.uninspected"), term("alarm", gap.reason), gap.cameras.join(", "), length];
+    return parts?.filter(Boolean).join(" · ");
   }
 
   function hover(at) {

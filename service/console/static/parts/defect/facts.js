@@ -38,6 +38,7 @@ export function facts(defect) {
     order: defect.order,
     along: along(defect),
     across: millimetres(defect.across_mm),
+    camera: defect.camera,
     length: millimetres(defect.length_mm),
     width: millimetres(defect.width_mm),
   };

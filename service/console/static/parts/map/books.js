@@ -18,6 +18,8 @@ const rows = (columns) => {
   });
 };
 
+const kind = ({ reason, strips, cameras }) => JSON.stringify([reason, strips, cameras]);
+
 const fromEvent = (defect) => ({
   id: defect.id,
   final_class: defect.final_class,
@@ -53,8 +55,8 @@ export function followBooks(id, changed, signal) {
     changed(books, true);
   }
 
-  function extent({ along_from_mm, along_to_mm, seen_from_mm, seen_to_mm }) {
-    return { along_from_mm, along_to_mm, seen_from_mm, seen_to_mm };
+  function extent({ along_from_mm, along_to_mm, across_to_mm }) {
+    return { along_from_mm, along_to_mm, across_to_mm: Math.max(across_to_mm, books?.roll.across_to_mm ?? 0) };
   }
 
   /** No event tells of gaps and marks. */
@@ -72,7 +74,7 @@ export function followBooks(id, changed, signal) {
     const earlier = books.gaps.filter((gap) => gap.along_from_mm < joinMm);
     const last = earlier.at(-1);
     if (last) last.along_to_mm = Math.min(last.along_to_mm, joinMm);
-    if (last?.along_to_mm === fresh[0]?.along_from_mm && last && last.reason === fresh[0].reason) {
+    if (last?.along_to_mm === fresh[0]?.along_from_mm && last && kind(last) === kind(fresh[0])) {
       last.along_to_mm = fresh.shift().along_to_mm;
     }
     Object.assign(books, { gaps: earlier.concat(fresh), marks: marks.items, roll: extent(near) });

@@ -4,7 +4,7 @@ import { classColour, number } from "../../lib/format.js";
 import { t, term } from "../../lib/words.js";
 import { roundStep } from "../charts/axes.js";
 
-const MARGIN_PX = { left: 64, right: 8, top: 26, bottom: 28 };
+const MARGIN_PX = { left: 72, right: 8, top: 26, bottom: 28 };
 const INK = {
   mesh: "#232d39",
   rule: "#3a4757",
@@ -77,7 +77,12 @@ function paintStretches(pen, frame, { gaps, marks, pieces }) {
   const { top, height } = frame;
   pen.textAlign = "center";
   pen.fillStyle = hatching(pen);
-  for (const [, from, size] of showing(gaps, frame, 3)) pen.fillRect(from, top, size, height);
+  for (const [gap, from, size] of showing(gaps, frame, 3)) {
+    for (const [y0, y1] of (gap.strips ?? [frame.acrossMm]).map((strip) => strip.map(frame.y))) {
+      const tall = Math.max(y1 - y0, 3);
+      pen.fillRect(from, (y0 + y1 - tall) / 2, size, tall);
+    }
+  }
   pen.fillStyle = INK.gap; // below the roll too, where no crowd of defects hides it
   for (const [, from, size] of showing(gaps, frame, 3)) pen.fillRect(from, top + height + 1, size, 6);
   for (const [piece, from, size] of showing(pieces, frame, 1)) {

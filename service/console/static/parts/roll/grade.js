@@ -21,6 +21,7 @@ function worded({ code, values }, { rules: { method, default: strictest }, defec
 export function gradeOf(grade) {
   const { outcome, name, provisional, reasons, rules } = grade;
   const limits = rules.grades.map((one) => `${one.name} ≤ ${one.limit}`).join(" · ");
+  const missed = Object.entries(grade.uninspected_by_camera_mm).map(([name, mm]) => `${name} ${metres(mm, 3)}`);
   return [
     h(
       `.outcome.${TONES[outcome]}`,
@@ -33,6 +34,7 @@ export function gradeOf(grade) {
       null,
       reasons.map((reason) => h("li", null, worded(reason, grade))),
     ),
+    missed.length > 0 && h(".muted", null, t("grade.by_camera", { lengths: missed.join(" · ") })),
     !rules.default &&
       h(".muted", null, t("grade.rules", { recipe: rules.recipe, limits, unit: t(`unit.${rules.method}`) })),
     h(".muted", null, t("grade.strip", { width: millimetres(grade.seen_width_mm, 0) })),

@@ -128,6 +128,7 @@ export default {
   "fact.lot": "Lot",
   "fact.order": "Order",
   "fact.along": "Along",
+  "fact.camera": "Camera",
   "fact.across": "Across",
   "fact.length": "Length",
   "fact.width": "Width",

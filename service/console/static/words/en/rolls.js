@@ -44,6 +44,8 @@ export default {
   "grade.none_found": "No defect was found.",
   "grade.so_far": "so far",
   "grade.rules": "Rules of {recipe}: {limits} {unit}.",
+  "grade.narrow": "The mesh that was seen is {found_mm} mm wide, and the roll should be {width_mm} mm.",
+  "grade.by_camera": "Missed by camera: {lengths}",
   "grade.strip": "This covers only the strip that was seen, {width} wide.",
   "map.title": "Roll map",
   "map.whole": "Whole roll",

@@ -128,6 +128,7 @@ export default {
   "fact.lot": "批号",
   "fact.order": "订单号",
   "fact.along": "纵向位置",
+  "fact.camera": "相机",
   "fact.across": "横向位置",
   "fact.length": "长度",
   "fact.width": "宽度",

@@ -44,6 +44,8 @@ export default {
   "grade.none_found": "未检出缺陷。",
   "grade.so_far": "截至目前",
   "grade.rules": "{recipe} 的规则：{limits} {unit}。",
+  "grade.narrow": "检测到的丝网宽度为 {found_mm} mm，而本卷幅宽应为 {width_mm} mm。",
+  "grade.by_camera": "各相机的未检长度：{lengths}",
   "grade.strip": "本结论仅适用于已检测的 {width} 宽度。",
   "map.title": "缺陷分布图",
   "map.whole": "整卷",
