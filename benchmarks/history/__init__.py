@@ -1,0 +1,1 @@
+"""Years of simulated records, and how fast the API answers over them."""
