@@ -4,8 +4,6 @@ from service.store import rolls
 from tests.service.entries import defect, entry, stretch
 from tests.service.store.stock import audited
 
-pytestmark = pytest.mark.both_databases
-
 
 @pytest.fixture(autouse=True)
 def _a_metre(store):

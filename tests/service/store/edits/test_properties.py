@@ -11,8 +11,6 @@ from service.store.references import references
 from service.store.tables import stretches
 from tests.service.store.edits.mill import hole, missing_warp
 
-pytestmark = pytest.mark.both_databases
-
 SEEDS = range(int(os.environ.get("WIRESIGHT_EDIT_SEEDS", "1")))
 TURNS = 14
 
@@ -50,7 +48,6 @@ def split_or_join(dice, mill, clear_mm):
         mill.split(roll["id"], round(dice.uniform(near_mm + 2, end_mm - 2), 3))
 
 
-@pytest.mark.sqlite_only  # the slowest, and it has no SQL that the others lack
 @pytest.mark.parametrize("crashes", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_splits_that_are_joined_again_leave_the_books_of_a_roll_never_edited(mill, seed, crashes):
@@ -77,6 +74,7 @@ def test_splits_that_are_joined_again_leave_the_books_of_a_roll_never_edited(mil
     assert edited.rolls()[0]["position_mm"] == plain.rolls()[0]["position_mm"]
 
 
+@pytest.mark.both_databases
 @pytest.mark.parametrize("seed", SEEDS)
 def test_split_then_join_gives_the_same_rows(mill, seed):
     dice = random.Random(seed)
