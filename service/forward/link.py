@@ -97,7 +97,7 @@ class Link:
         try:
             self._line.settle()
         except LineUnavailable:
-            return False
+            return self._closing.is_set()  # the line has stopped by then
         return True
 
     def _run(self) -> None:
@@ -109,8 +109,9 @@ class Link:
                 rest_s = (time.thread_time() - began_cpu_s) * (1 / CPU_SHARE - 1) if more else BEAT_S
                 retry_s = min(2 * retry_s, MAX_RETRY_S) if self._error else RETRY_S
                 self._closing.wait(retry_s if self._error else rest_s)
-            if self._connected:
-                self._step()
+            until_s, more = time.monotonic() + STOP_S / 2, self._connected
+            while more and time.monotonic() < until_s:
+                more = self._step()
             with suppress(StoreError):
                 self._enrol().rest()
 

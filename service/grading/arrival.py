@@ -6,6 +6,7 @@ from service.grading.outfit import Outfit
 from service.grading.parts import parts_of
 from service.grading.wound import Wound
 from service.store import rolls, stations
+from service.store.plant import partial_rolls
 
 
 class NotArrived(Exception):
@@ -25,8 +26,10 @@ def is_whole(connection: Connection, wound: Wound) -> bool:
     station_id = wound.roll["station_id"]
     if not (under_way := station_id and rolls.under_way(connection, station_id)):
         return True
+    for_good = partial_rolls(connection, station_id)  # these hold up only the rolls whose mesh they have
+    parts = parts_of(connection, wound.roll, wound.to_cutter_mm)[1]
     return under_way.isdisjoint(
-        part.roll_id for part in parts_of(connection, wound.roll, wound.to_cutter_mm)[1]
+        part.roll_id for part in parts if part.has_mesh or part.roll_id not in for_good
     )
 
 

@@ -1,8 +1,11 @@
 """A station's records in the plant's database: reading them out, writing them in, and what comes back."""
 
-from sqlalchemy import JSON, Column, Table, Text
+from sqlalchemy import JSON, Column, Connection, Table, Text, select
 
 from service.store.tables import Serial, metadata
+
+# A kind in `refused`, whose key is a plant roll's id: it lacks records that a detached roll keeps, for good.
+PARTIAL = "partial"
 
 # At a plant. They keep their rolls from counting as arrived, and their station sends them again.
 refused = Table(
@@ -22,3 +25,9 @@ forwarding = Table(
     Column("stage", Text, primary_key=True),
     Column("place", JSON, nullable=False),
 )
+
+
+def partial_rolls(connection: Connection, station_id: str) -> set[int]:
+    return set(
+        map(int, connection.scalars(select(refused.c.key).filter_by(station_id=station_id, kind=PARTIAL)))
+    )

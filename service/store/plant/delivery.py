@@ -9,8 +9,8 @@ from sqlalchemy import Connection, delete, exc, func, select, tuple_
 from sqlalchemy.dialects.postgresql import insert
 
 from service.store.outbox.triggers import Copied
-from service.store.plant import landing, mesh, papers, refused, shown, words
-from service.store.plant.landing import PARTIAL, Landing, Origin
+from service.store.plant import PARTIAL, landing, mesh, papers, refused, shown, words
+from service.store.plant.landing import Landing, Origin
 from service.store.plant.parcel import Keys, Parcel, Record
 
 # In the order of the locks that they take.
@@ -73,7 +73,8 @@ def _try(
             _write(Landing(connection, origin), parcel, records)
     except (exc.DBAPIError, psycopg.Error) as error:
         cause = getattr(error, "orig", error)
-        if not (isinstance(cause, psycopg.DataError) or (cause.sqlstate or "").startswith(_OF_THE_RECORD)):
+        code = getattr(cause, "sqlstate", None) or ""
+        if not (isinstance(cause, psycopg.DataError) or code.startswith(_OF_THE_RECORD)):
             raise
         if not search:
             raise Refusal from error

@@ -22,12 +22,10 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from service.store import Store
 from service.store.edits.edit import Edit
-from service.store.plant import parcel, refused
+from service.store.plant import PARTIAL, parcel, partial_rolls, refused
 from service.store.tables import defects, rolls, stretches
 
 HOLD = ("held", "held_by", "hold_reason")
-# In `refused`, with a plant roll's id: it lacks records that a detached roll keeps. No retry mends that.
-PARTIAL = "partial"
 _OWN = (
     *("id", "turn", "joined_into", "picture_bytes", "pictures_removed", "removal_audited", "station_id"),
     *("station_roll_id", "arrived", "detached", "station_batch", "station_held", *HOLD),
@@ -97,8 +95,7 @@ class Landing:
                 for id_ in self.partial
             ]
             self.connection.execute(insert(refused).on_conflict_do_nothing(), notes)
-        keys = select(refused.c.key).filter_by(station_id=self.origin.id, kind=PARTIAL)
-        for roll_id in self.touched & set(map(int, self.connection.scalars(keys))):
+        for roll_id in self.touched & partial_rolls(self.connection, self.origin.id):
             Edit(self.connection).recount(roll_id)  # the station's totals would count those records twice
 
     def _new(self, row: parcel.Row) -> parcel.Row:

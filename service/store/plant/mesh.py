@@ -38,9 +38,8 @@ def keep_only(
         *([stretches.c.started > after] if after else []),
         *([stretches.c.started <= until] if until else []),
     ]
-    there = set(
-        connection.scalars(select(stretches.c.id).where(stretches.c.station_id == station_id, *within))
-    )
+    own = select(rolls.c.id).filter_by(station_id=station_id)
+    there = set(connection.scalars(select(stretches.c.id).where(stretches.c.roll_id.in_(own), *within)))
     if gone := there.difference(keys):
         _remove(connection, station_id, among(stretches.c.id, gone), touched=set())
 

@@ -69,7 +69,7 @@ def write_reports(landing: Landing, records: Sequence[Record]) -> None:
                 reports.pictures(station, row["number"]),
             )
         values = landing.placed(row, "number") | origin | {"content": content}
-        last = reports.latest(connection, values["roll_id"])
+        last = reports.latest(connection, landing.roll_ids[row["roll_id"]])
         values["revision"] = last["revision"] + 1 if last else 1
         reports.add(connection, reports.next_number(connection), pictures, **values)
 

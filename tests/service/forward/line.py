@@ -16,7 +16,16 @@ from service.store.references import references
 
 OUTFIT = Outfit(plant=ReportPlant(name=None, line=None, time_zone="UTC", camera_to_cutter_mm=0))
 OWN = {"roll_id", "station_id", "at_station"}
-ROLL_OWN = {"id", "joined_into", "turn", "arrived", "pictures_removed", "picture_bytes", "removal_audited"}
+ROLL_OWN = {
+    "id",
+    "joined_into",
+    "turn",
+    "arrived",
+    "detached",
+    "pictures_removed",
+    "picture_bytes",
+    "removal_audited",
+}
 
 
 def exchange(store, database, name="line-1", take_over=None, **options):
@@ -32,7 +41,8 @@ def rows(database, table, *where):
 def books(database, *where):
     """All that both sides must agree on, with the station's roll ids."""
     with database.read() as connection:
-        found = connection.execute(select(tables.rolls).where(*where).order_by(tables.rolls.c.turn)).all()
+        order = tables.rolls.c["turn", "station_roll_id", "id"]
+        found = connection.execute(select(tables.rolls).where(*where).order_by(*order)).all()
         ids = {roll.id: roll.station_roll_id or roll.id for roll in found}
         return {ids[roll.id]: _roll(connection, roll, ids) for roll in found}
 

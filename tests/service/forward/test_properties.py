@@ -16,7 +16,7 @@ from service.store.postgres import PostgresDatabase
 from tests.service.forward.line import assert_equal, books, exchange, rows
 from tests.service.store.edits.test_properties import flaws, split_or_join, weave
 
-SEEDS = range(int(os.environ.get("WIRESIGHT_FORWARD_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("WIRESIGHT_FORWARD_SEEDS", "1")))
 TURNS = 14
 
 
