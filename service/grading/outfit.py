@@ -21,7 +21,7 @@ class Outfit(BaseModel):
     @classmethod
     def of(cls, station: Station) -> Self:
         zone, size_px = station.plant.zone, station.camera_optics.size_px or station.size_px
-        dates = [view.calibration and view.calibration.date for view in station.views]
+        dates = [view.calibration.date if view.calibration else None for view in station.views]
         return cls(
             plant=ReportPlant.model_validate(dict(station.plant) | {"time_zone": zone.key or "UTC"}),
             position=station.position.kind if station.position else "trigger",

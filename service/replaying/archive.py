@@ -165,8 +165,8 @@ def _defect(row: RowMapping) -> Record:
     words = row["label"], row["note"], row["recipe_version"]
     across_mm = row["across_from_mm"], row["across_to_mm"]
     kind = KINDS[row["review_state"]]
-    facts = *words, across_mm, row["final_class"], row["camera"]
-    return Record(row["id"], kind, row["recipe"], *place, *picture, *facts)
+    final, camera = row["final_class"], row["camera"]
+    return Record(row["id"], kind, row["recipe"], *place, *picture, *words, across_mm, final, camera)
 
 
 def _check(data_dir: Path, roll_id: int | None) -> None:

@@ -10,14 +10,14 @@ from models.findings import Inspection, Pixels
 from models.recipe import Recipe
 from service.records import REWIND_MM, Entry, Setup, Span
 from service.roll.bookmark import Bookmark
-from service.roll.coverage import Coverage
+from service.roll.look import Look
 from service.roll.matching import Track
 from service.roll.mount import Mount
 from service.roll.pace import Pace
 from service.roll.references import References
 from service.roll.regaining import Regaining
-from service.roll.tracking import Tracker
-from service.roll.wide import Look, Wide
+from service.roll.single import Single
+from service.roll.wide import Wide
 
 FORGET_EVERY_MM = 1_000.0
 BRIEF_S = 60.0  # through a longer gap, the last speed says too little to place frames by
@@ -50,15 +50,14 @@ class Books:
         self._wide = wide = Wide(bookmark, recipe, model_version, mounts) if len(mounts) > 1 else None
         if wide and before and before._wide:
             wide.follow(before._wide, None if before.adrift else before._position_mm)
-        gap = bookmark.gap
-        self._coverage = wide.coverage if wide else Coverage(bookmark.end_mm, gap)
+        self._cameras = wide or Single(bookmark, recipe, model_version, optics)
+        self._coverage, self._tracker, gap = self._cameras.coverage, self._cameras.tracker, bookmark.gap
         self._stamp(recipe, model_version)
-        self._tracker = wide.tracker if wide else Tracker(recipe, model_version, optics)
         if bookmark.end_mm is not None:
             self._tracker.recall(
                 bookmark.defects, bookmark.position_mm, gap.along_mm[0] if gap else bookmark.end_mm
             )
-        self._position_mm = bookmark.position_mm
+        self._position_mm: float = bookmark.position_mm
         self._placed = placed and not gap
         self._lost_s = (gap.ended - gap.started).total_seconds() if gap else None  # None once placed
         self._forgotten_mm = bookmark.position_mm - REWIND_MM
@@ -108,17 +107,13 @@ class Books:
 
     def use(self, recipe: Recipe, model_version: str, mounts: Sequence[Mount] = ()) -> None:
         self._mm_per_px = recipe.mm_per_px
-        if isinstance(self._tracker, Tracker):
-            self._tracker.use(recipe, model_version)
-        elif self._wide:
-            self._wide.use(recipe, model_version, mounts)
+        self._cameras.use(recipe, model_version, mounts)
         self._stamp(recipe, model_version)
 
     def lead_in(self, unseen_mm: float, reason: str, now: datetime) -> None:
         """Mesh between the last frame and this one. Where this is the roll's first, it lies before 0."""
-        coverage = self._coverage
-        if isinstance(coverage, Coverage) and coverage.end_mm == -math.inf and unseen_mm > self._mm_per_px:
-            coverage.skip((-round(unseen_mm, 3), 0.0), reason, now)
+        if isinstance(self._cameras, Single):  # several take it over from the last roll's books
+            self._cameras.lead_in(unseen_mm, reason, now)
 
     def move(self, step_mm: float, now: datetime) -> None:
         if self._placed:
@@ -160,24 +155,8 @@ class Books:
 
         `shift_mm` is how far the mesh stood from the position when one of several cameras took it.
         """
-        if self._wide:
-            view_mm, picture = len(pixels) * self._wide.mounts[lane].mm_per_px, (inspection, pixels)
-            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, picture=picture))
-            return
-        assert isinstance(self._tracker, Tracker)
-        assert isinstance(self._coverage, Coverage)
-        if self.adrift:
-            near = self.position_mm < self._coverage.end_mm
-            self._regain(
-                self._tracker.locate(inspection, pixels, self.position_mm, self._brief) if near else None
-            )
-        span = self._approach(len(pixels) * self._mm_per_px, passed_over, now)
-        left_px, right_px = inspection.seen_px
-        self._tracker.observe(inspection, pixels, self.position_mm, self.approximate, now)
-        across_mm = left_px * self._mm_per_px, right_px * self._mm_per_px
-        self._coverage.inspect(span, across_mm, inspection.mesh, now)
-        if inspection.verdict == "pass":
-            self._references.offer(self.position_mm, pixels, now, 0, None)
+        view_mm, picture = len(pixels) * self._cameras.mm_per_px(lane), (inspection, pixels)
+        self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, picture=picture))
 
     def missed(
         self,
@@ -188,12 +167,7 @@ class Books:
         lane: int = 0,
         shift_mm: float = 0.0,
     ) -> None:
-        if not isinstance(self._coverage, Coverage):
-            self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, reason))
-            return
-        if self.adrift:
-            self._regain(None)
-        self._coverage.skip(self._approach(view_mm, passed_over, now), reason, now)
+        self._look(Look(lane, self._position_mm + shift_mm, view_mm, passed_over, now, reason))
 
     def lane_down(self, lane: int, reason: str, now: datetime) -> None:
         """One of several cameras gives no frames until its next one, while the position is counted."""
@@ -202,21 +176,16 @@ class Books:
 
     def close(self) -> None:
         """The next entry goes out even if nothing has changed: its time is where a restart's gap begins."""
-        self._stop_waiting()
+        self._regain()
         if self.doubt:
             self.slip(self.doubt, None, datetime.now(UTC))
-        if not self._wide:
-            self._tracker.let_go()
-        elif not self.adrift:
-            self._wide.close(self.position_mm, datetime.now(UTC))
-        else:
-            self._wide.tracker.rest_all()
+        self._cameras.close(self.position_mm, datetime.now(UTC))
         self._sent = None
 
     def take_entry(self) -> Entry | None:
         """Everything that changed since the last call, findings and coverage together."""
         if self._waiting and self._waiting.overdue:
-            self._stop_waiting()
+            self._regain()
         elif self._waiting:
             self._waiting.overdue = True
         if self._wide:
@@ -244,7 +213,7 @@ class Books:
         self._coverage.setup = Setup(recipe.name, *versions, recipe.mm_per_px, self._calibrated)
 
     def _lose(self, reason: str, blind_s: float, travel_mm: float, since: datetime, now: datetime) -> None:
-        self._stop_waiting()
+        self._regain()
         if self._wide:
             self._wide.lose_track()
         self._position_mm += travel_mm
@@ -253,46 +222,32 @@ class Books:
         self.approximate, self._placed = True, False
         self.losses += 1
 
-    def _regain(self, shift_mm: float | None, first_mm: float | None = None) -> float:
-        """Places the first frame after a gap, so that a defect that stayed in view keeps its one record.
+    def _look(self, look: Look) -> None:
+        if self.adrift:
+            self._waiting = self._waiting or Regaining(self._cameras)
+            if self._waiting.add(look, self._brief):
+                self._regain()
+            return
+        self._cameras.book(look, self.approximate)
+        if look.picture and look.picture[0].verdict == "pass":
+            camera = self._wide.mounts[look.lane].name if self._wide else None
+            self._references.offer(self._cameras.top_mm(look), look.picture[1], look.now, look.lane, camera)
 
-        A defect that is known again gives the place, by `shift_mm`. Failing that, the estimate stands after a
-        brief gap; after a long one, and in a replay, the frame lies past all that the roll holds.
-        `first_mm` is the position of that frame, if it has waited. Returns how far the position has moved.
+    def _regain(self) -> None:
+        """Places the first frames after a gap, so that a defect that stayed in view keeps its one record.
+
+        A defect that is known again gives the place. Failing that, the estimate stands after a brief gap;
+        after a long one, and in a replay, the frames lie past all that the roll holds.
         """
-        brief, self._lost_s = self._brief, None
-        end_mm = self._coverage.end_gap() - (self._wide.last_mm if self._wide else 0.0)
-        first_mm = self._position_mm if first_mm is None else first_mm
-        place_mm = min(first_mm + (shift_mm or 0.0), end_mm)
-        if self.replayed or (shift_mm is None and not brief):
+        if not (waiting := self._waiting):
+            return
+        brief, self._lost_s, self._waiting = self._brief, None, None
+        end_mm = self._coverage.end_gap() - self._cameras.last_mm
+        guess_mm = max(look.position_mm for look in waiting.looks)
+        place_mm = min(guess_mm + (waiting.shift_mm or 0.0), end_mm)
+        if self.replayed or (waiting.shift_mm is None and not brief):
             place_mm, self.unplaced = end_mm, self.defects_between(end_mm - REWIND_MM, math.inf)
             self._tracker.let_go()
-        self._position_mm = place_mm + (self._position_mm - first_mm)
-        return place_mm - first_mm
-
-    def _look(self, look: Look) -> None:
-        assert self._wide
-        if self.adrift:
-            self._waiting = self._waiting or Regaining(self._wide)
-            if self._waiting.add(look, self._brief):
-                self._stop_waiting()
-            return
-        self._wide.book(look, self.approximate)
-        if look.picture and look.picture[0].verdict == "pass":
-            camera = self._wide.mounts[look.lane].name
-            self._references.offer(self._wide.top_mm(look), look.picture[1], look.now, look.lane, camera)
-
-    def _stop_waiting(self) -> None:
-        if waiting := self._waiting:
-            self._waiting = None
-            moved_mm = self._regain(waiting.shift_mm, max(look.position_mm for look in waiting.looks))
-            for look in waiting.looks:
-                self._look(dataclasses.replace(look, position_mm=look.position_mm + moved_mm))
-
-    def _approach(self, view_mm: float, passed_over: str, now: datetime) -> Span:
-        assert isinstance(self._coverage, Coverage)
-        start_mm, end_mm = self.position_mm, round(self._position_mm + view_mm, 3)
-        if 0 < start_mm - self._coverage.end_mm < self._mm_per_px:  # rounding in the settings, not a gap
-            start_mm = self._coverage.end_mm
-        self._coverage.approach((start_mm, end_mm), passed_over, now)
-        return start_mm, end_mm
+        self._position_mm = place_mm + (self._position_mm - guess_mm)
+        for look in waiting.looks:
+            self._look(dataclasses.replace(look, position_mm=place_mm + (look.position_mm - guess_mm)))

@@ -2,26 +2,28 @@
 
 import dataclasses
 
-from service.roll.wide import Look, Wide
+from service.roll.look import Look
+from service.roll.single import Single
+from service.roll.wide import Wide
 
 
 class Regaining:
-    """One frame of each camera, at most."""
+    """For one frame of each camera, at most."""
 
-    def __init__(self, wide: Wide) -> None:
-        self._wide = wide
+    def __init__(self, cameras: Single | Wide) -> None:
+        self._cameras = cameras
         self.looks: list[Look] = []
         self.shift_mm: float | None = None  # that a landmark gave
         self.overdue = False  # it has lasted from one entry to the next
 
     def add(self, look: Look, brief: bool) -> bool:
         """Returns whether there is no more to wait for."""
-        again = any(one.lane == look.lane for one in self.looks)
-        if look.picture:  # the frame's memory is reused
+        cameras, lanes = self._cameras, {one.lane for one in self.looks}
+        if round(look.position_mm, 3) + cameras.last_mm < cameras.coverage.end_mm:
+            self.shift_mm = cameras.locate(look, brief)
+        awaited = isinstance(cameras, Wide) and not cameras.up <= {*lanes, look.lane}
+        done = not awaited or look.lane in lanes or self.shift_mm is not None
+        if look.picture and not done:  # the frame's memory is reused
             look = dataclasses.replace(look, picture=(look.picture[0], look.picture[1].copy()))
         self.looks.append(look)
-        coverage = self._wide.coverage
-        if look.position_mm + self._wide.last_mm < coverage.end_mm:
-            self.shift_mm = self._wide.locate(look, brief)
-        answered = {*coverage.down, *(one.lane for one in self.looks)}
-        return again or self.shift_mm is not None or len(answered) == len(self._wide.mounts)
+        return done

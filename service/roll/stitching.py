@@ -93,7 +93,7 @@ class Stitcher:
                     whole.shown, whole.best = track, track.best
                 part = self._add(lane, track, whole)
                 for other in whole.parts[:-1]:
-                    _partner(part, other)
+                    part.pair(other)
             self._shown[lane] = tracker.in_view
 
     def carry(self, old: "Stitcher", lane: int, span: Span, shift_mm: float) -> None:
@@ -102,8 +102,9 @@ class Stitcher:
         for track in old.trackers[lane].tracks_between(span[0] + shift_mm, span[1] + shift_mm):
             area, whole = _shifted(track.area, shift_mm, span[0]), old._part(track).whole
             best = dataclasses.replace(whole.best, area=_shifted(track.best.area, shift_mm, span[0]))
-            fresh = {"id": uuid4().hex, "approximate": False, "camera": whole.camera}
-            copies.append(dataclasses.replace(track, area=area, best=best, evidence=whole.picture, **fresh))
+            copy = dataclasses.replace(track, id=uuid4().hex, area=area, best=best, approximate=False)
+            copy.evidence, copy.camera = whole.picture, whole.camera
+            copies.append(copy)
         self.trackers[lane].adopt(copies)
         self._take_in(lane)
         for copy in copies:
@@ -156,7 +157,7 @@ class Stitcher:
             part, kept = self._parts[track], self._part(track)
             if kept is not part:
                 for other in part.partners:
-                    _partner(kept, other)
+                    kept.pair(other)
                 self._merge(kept.whole, part.whole)
             self._change(kept.whole)
 
@@ -186,12 +187,8 @@ class Stitcher:
                 if fit := seam.fit(track, candidate) if leftmost else seam.fit(candidate, track):
                     offers.append((fit, self._part(track), self._part(candidate)))
         for _, mine, theirs in sorted(offers, key=lambda offer: offer[0], reverse=True):
-            if (
-                theirs not in mine.partners
-                and _has_room(seam, mine, theirs)
-                and _has_room(seam, theirs, mine)
-            ):
-                _partner(mine, theirs)
+            if theirs not in mine.partners and mine.has_room(theirs, seam) and theirs.has_room(mine, seam):
+                mine.pair(theirs)
                 self._merge(mine.whole, theirs.whole)
 
     def _merge(self, one: Whole, other: Whole) -> None:
@@ -202,25 +199,8 @@ class Stitcher:
         if gone.shown and gone.picture and kept.is_outdone_by(gone.shown, gone.side_cut):
             kept.show(gone.shown, gone.camera, gone.side_cut, gone.picture)
             self._pictured[kept] = None
-        for part in gone.parts:
-            part.whole = kept
-        kept.parts += gone.parts
-        kept.stored = gone.stored.joined(kept.stored or gone.stored) if gone.stored else kept.stored
-        kept.gather()
-        gone.merged_into, gone.parts = kept, []
+        kept.absorb(gone)
         self._changed.update({kept: None, gone: None})
-
-
-def _partner(one: Part, other: Part) -> None:
-    if other not in one.partners:
-        one.partners.append(other)
-        other.partners.append(one)
-
-
-def _has_room(seam: Seam, part: Part, new: Part) -> bool:
-    """What one camera shows apart stays apart, unless the other's view holds both."""
-    rivals = (one.track.survivor for one in part.partners if one.lane == new.lane)
-    return all(rival is new.track or seam.holds_both(part.track, rival, new.track) for rival in rivals)
 
 
 def _within(defect: DefectRecord, mount: Mount) -> DefectRecord:

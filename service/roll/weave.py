@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 from models.findings import MeshMeasurement
 from service.lanes import BETWEEN_VIEWS, seen_strips
@@ -87,5 +88,7 @@ def _mean(looks: Sequence[Piece]) -> MeshMeasurement | None:
     if not meshes:
         return None
     total_mm = sum(width_mm for _, width_mm in meshes)
-    means = {name: sum(getattr(mesh, name) * mm for mesh, mm in meshes) / total_mm for name in MEANS}
+    means: dict[str, Any] = {
+        name: sum(getattr(mesh, name) * mm for mesh, mm in meshes) / total_mm for name in MEANS
+    }
     return dataclasses.replace(meshes[0][0], apertures=sum(mesh.apertures for mesh, _ in meshes), **means)

@@ -6,7 +6,7 @@ from typing import Self
 
 from service.records import Evidence
 from service.roll.matching import LARGER_VIEW, Track
-from service.roll.seams import SLIVER_MM
+from service.roll.seams import SLIVER_MM, Seam
 from service.roll.views import Area
 
 
@@ -16,6 +16,16 @@ class Part:
     track: Track
     whole: "Whole"
     partners: list["Part"] = field(default_factory=list)  # in other lanes
+
+    def pair(self, other: "Part") -> None:
+        if other not in self.partners:
+            self.partners.append(other)
+            other.partners.append(self)
+
+    def has_room(self, new: "Part", seam: Seam) -> bool:
+        """What one camera shows apart stays apart, unless this one's view holds both."""
+        rivals = (one.track.survivor for one in self.partners if one.lane == new.lane)
+        return all(rival is new.track or seam.holds_both(self.track, rival, new.track) for rival in rivals)
 
 
 @dataclass(eq=False, slots=True)
@@ -48,6 +58,14 @@ class Whole(Track):
         self.shown, self.best, self.versions = track, track.best, track.versions
         self.camera, self.side_cut = camera, side_cut
         self.evidence = self.picture = picture
+
+    def absorb(self, gone: "Whole") -> None:
+        for part in gone.parts:
+            part.whole = self
+        self.parts += gone.parts
+        self.stored = gone.stored.joined(self.stored or gone.stored) if gone.stored else self.stored
+        gone.merged_into, gone.parts = self, []
+        self.gather()
 
     def gather(self) -> None:
         tracks = [part.track.survivor for part in self.parts]

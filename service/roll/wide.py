@@ -6,25 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from models.findings import Inspection, Pixels
 from models.recipe import Recipe
 from service.roll.bookmark import Bookmark
+from service.roll.look import Look
 from service.roll.mount import Mount
 from service.roll.stitching import Stitcher
 from service.roll.wide_coverage import SILENT_MM, WideCoverage
-
-
-@dataclass(frozen=True, slots=True)
-class Look:
-    """One camera's frame."""
-
-    lane: int
-    position_mm: float  # the books', when it was taken
-    view_mm: float
-    passed_over: str
-    now: datetime
-    reason: str = ""  # why it has no picture that could be judged
-    picture: tuple[Inspection, Pixels] | None = None
 
 
 @dataclass(slots=True)
@@ -47,6 +34,13 @@ class Wide:
         self.last_mm = min(mount.along_mm for mount in mounts)  # of the view that mesh leaves last
         self._before: _Before | None = None
         self._moved = False
+
+    @property
+    def up(self) -> set[int]:
+        return set(range(len(self.mounts))) - self.coverage.down.keys()
+
+    def mm_per_px(self, lane: int) -> float:
+        return self.mounts[lane].mm_per_px
 
     def follow(self, old: "Wide", position_mm: float | None) -> None:
         self.coverage.down.update(old.coverage.down)
@@ -102,7 +96,7 @@ class Wide:
             self.coverage.inspect(lane, span, (left, right), inspection.mesh, now, edges)
 
     def close(self, position_mm: float, now: datetime) -> None:
-        if self._moved:
+        if self._moved and not self.coverage.gap:
             for lane in range(len(self.mounts)):
                 self._take_over(lane, None, self.coverage.down.get(lane, "lost"), now)
             self.coverage.close(position_mm, now)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from service.alarms.recent import Recent
 from service.lanes import seen_mm, unseen_strips
 from service.roll import wide_coverage
 from tests.service.bridge import Bridge, row
@@ -175,3 +176,11 @@ def test_the_work_for_a_frame_does_not_grow_while_a_camera_is_dead(monkeypatch):
 def test_cameras_take_turns_at_reference_pictures():
     references = Bridge(row(2)).run(range(0, 2100, 100)).references
     assert [(one.metre, one.camera) for one in references] == [(0, "c0"), (1, "c1"), (2, "c0")]
+
+
+def test_for_alarms_defects_age_while_another_camera_is_dead():
+    bridge, recent = Bridge(row(), [("hole", 50, 60, 20, 30)]), Recent()
+    bridge.books.lane_down(1, "source_down", bridge.now)
+    recent.note(bridge.run(range(0, 1000, 100), (0, 2), read=False).books.take_entry())
+    assert (len(recent.within(900)), len(recent.within(800))) == (1, 0)
+    assert (recent.saw(500, 25), recent.saw(500, 250)) == (True, False)

@@ -4,7 +4,7 @@ import { classColour, number } from "../../lib/format.js";
 import { t, term } from "../../lib/words.js";
 import { roundStep } from "../charts/axes.js";
 
-const MARGIN_PX = { left: 72, right: 8, top: 26, bottom: 28 };
+const MARGIN_PX = { left: 64, right: 8, top: 26, bottom: 28 };
 const INK = {
   mesh: "#232d39",
   rule: "#3a4757",
@@ -43,7 +43,7 @@ function paintAxes(pen, { left, top, width, height, x, y, view, acrossMm }) {
   }
   pen.textAlign = "right";
   for (const [mm] of ticks(acrossMm[0], acrossMm[1] - acrossMm[0], height / 40))
-    pen.fillText(`${number(mm)} mm`, left - 6, y(mm));
+    pen.fillText(acrossMm[1] < 1000 ? `${number(mm)} mm` : `${number(mm / 1000, 1)} m`, left - 6, y(mm));
 }
 
 let hatch;

@@ -21,7 +21,9 @@ function worded({ code, values }, { rules: { method, default: strictest }, defec
 export function gradeOf(grade) {
   const { outcome, name, provisional, reasons, rules } = grade;
   const limits = rules.grades.map((one) => `${one.name} ≤ ${one.limit}`).join(" · ");
-  const missed = Object.entries(grade.uninspected_by_camera_mm).map(([name, mm]) => `${name} ${metres(mm, 3)}`);
+  const missed = Object.entries(grade.uninspected_by_camera_mm).map(([name, mm]) =>
+    `${name} ${metres(mm, 3)}`.replaceAll(" ", "\u00a0"),
+  );
   return [
     h(
       `.outcome.${TONES[outcome]}`,
