@@ -1,8 +1,11 @@
 """Gathers the records of the mesh that is wound on a roll."""
 
 import math
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
-from sqlalchemy import Connection, RowMapping
+from sqlalchemy import Connection, Result, Row, RowMapping
 
 from service.grading.parts import Part, parts_of
 from service.grading.spans import outside, united
@@ -14,6 +17,7 @@ from service.store.books import NOT_STORED
 from service.store.edits.anchor import UNCOUNTED
 
 BEFORE_CAMERA = "before_camera"  # it was past the camera when the records begin
+BATCH = 500
 SLIVER_MM = 0.0005  # the books count in micrometres, so anything shorter is left over from a sum
 
 
@@ -54,7 +58,7 @@ def _read_stretches(connection: Connection, wound: Wound, part: Part) -> None:
     setups: dict[tuple[object, ...], Setup | None] = {}
     # What the earlier books missed past their last position may lie before this part's first frame.
     taken = united([*wound.leaders, *(done[:2] for done in wound.lengths if done.to_mm > part.from_mm)])
-    for row in lengths.stretches_past(connection, part.roll_id, part.from_mm - part.shift_mm):
+    for row in _rows(lengths.stretches_past(connection, part.roll_id, part.from_mm - part.shift_mm)):
         from_mm, to_mm, left_mm, right_mm, reason, known, ended = row[:7]
         from_mm, to_mm = from_mm + part.shift_mm, to_mm + part.shift_mm
         if not known:  # even one past the cut leaves it open where the cut fell
@@ -88,20 +92,34 @@ def _read_defects(connection: Connection, wound: Wound, part: Part) -> None:
     # But what a camera upstream found there, the next roll's books have taken over.
     passed_on = wound.to_cutter_mm or (wound.views_mm and wound.lengths and wound.lengths[-1].known)
     high_mm = math.inf if own and (wound.is_open or not passed_on) else wound.end_mm
-    for row in lengths.defects_past(connection, part.roll_id, max(low_mm - part.shift_mm, -1e300)):
+    shift_mm, leaders = part.shift_mm, wound.leaders
+    # A roll may have a hundred thousand, so the usual one takes as few steps as it can.
+    for row in _rows(lengths.defects_past(connection, part.roll_id, max(low_mm - shift_mm, -1e300))):
         defect_id, from_mm, to_mm, left_mm, right_mm, label, found_as, state, approximate = row[:9]
-        span = max(from_mm + part.shift_mm, low_mm), min(to_mm + part.shift_mm, high_mm)
-        if span[0] > span[1] or not (kept := outside(span, wound.leaders)):
+        from_mm, to_mm = from_mm + shift_mm, to_mm + shift_mm
+        if from_mm < low_mm or to_mm > high_mm:
+            from_mm, to_mm = max(from_mm, low_mm), min(to_mm, high_mm)
+        if (length_mm := to_mm - from_mm) < 0:
             continue
+        if leaders:
+            if not (kept := outside((from_mm, to_mm), leaders)):
+                continue
+            from_mm, to_mm, length_mm = kept[0][0], kept[-1][1], sum(high - low for low, high in kept)
         if state == "reject":
             wound.rejected += 1
             continue
-        length_mm = sum(high - low for low, high in kept)
-        facts = length_mm, (left_mm, right_mm), label, found_as, state, approximate
-        wound.flaws.append(Flaw(kept[0][0], kept[-1][1], defect_id, *facts))
+        across_mm = left_mm, right_mm
+        wound.flaws.append(
+            Flaw(from_mm, to_mm, defect_id, length_mm, across_mm, label, found_as, state, approximate)
+        )
         wound.found_by.add(row[9:12])
         if picture := row[12]:
             wound.pictures[defect_id] = picture
+
+
+def _rows(result: Result[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
+    """Fetched one by one, they cost several times as much."""
+    return chain.from_iterable(result.partitions(BATCH))
 
 
 def _again(old: Flaw, fresh: list[Flaw]) -> bool:

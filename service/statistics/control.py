@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from models.tolerances import Measure, Tolerance, tolerances
+from service.plant_time import SECOND
 from service.statistics import long_chart
 from service.statistics.answers import (
     Capability,
@@ -54,6 +55,10 @@ def control(
 
     # A version includes its scale.
     filters = filters | {"recipe_version": product.recipe_version, "calibrated": product.calibrated}
+    filters["since"] = product.since
+    if only_whole:  # so that the search begins at the end of the rolls that are asked for
+        until = product.until + SECOND
+        filters["until"] = min(until, filters.get("until", until))
     ids, table = measurements.latest(connection, filters, only_whole, MAX_STRETCHES)
     answer.stretches, answer.charted = len(ids), max(len(ids), product.stretches)
     answer.subgroup_size = size = math.ceil(answer.charted / points)

@@ -23,7 +23,7 @@ def points(
 
     Each is the shortest run of steps of time with `size` stretches. The oldest also takes what is left.
     """
-    first_s, last_s = seconds(product.since), seconds(max(product.since, product.until))
+    first_s, last_s = seconds(product.since), seconds(product.until)
     least_s = (last_s - first_s) / MAX_STEPS
     step_s = next((s for s in (QUARTER_S, HOUR_S) if s >= least_s), DAY_S * math.ceil(least_s / DAY_S))
     edges_s = range(first_s // step_s * step_s, last_s + step_s + 1, step_s)

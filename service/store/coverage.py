@@ -34,13 +34,12 @@ CONDITIONS: dict[str, Callable[[Any], ColumnElement[bool]]] = {
 }
 
 
-def where(filters: Filters, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Matching, and seen at least in part. `narrowing` may use an index, unless the filters name rolls."""
+def where(filters: Filters, by_time: bool = False, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Matching, and seen at least in part. `narrowing` may use an index, unless that of rolls is used."""
     values: dict[str, object] = dict(filters)
     given = {name: make(values[name]) for name, make in CONDITIONS.items() if name in values}
-    if given.keys() & ON_ROLLS:
+    if given.keys() & ON_ROLLS and not by_time:
         indexed = [given.pop(name) for name in (*ON_ROLLS, "along_from_mm") if name in given]
         return and_(*indexed, unindexed(*narrowing, *given.values(), SEEN))
-    names = ("since", "until", "recipe_version", "calibrated", "station_id")
-    indexed = [given.pop(name) for name in names if name in given]
+    indexed = [given.pop(name) for name in ("since", "until") if name in given]
     return and_(*indexed, *narrowing, unindexed(*given.values(), SEEN))

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, func, select, tr
 
 from service.store import matching
 from service.store.matching import FINAL_LABEL, REVIEWED, STANDS, Filters, any_roll, conditions, without
-from service.store.portable import unindexed
+from service.store.portable import pinned, unindexed
 from service.store.rollups import occupied
 from service.store.rollups.defects import DEFECTS, widened
 from service.store.tables import defects
@@ -34,12 +34,15 @@ _LEADING: dict[str, ColumnElement[Any]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _Index:
     """The entries of one index that a filter allows."""
 
     allowed: ColumnElement[bool]
     leading: tuple[ColumnElement[Any], ...] = ()
+
+
+_BY_TIME = _Index(true())
 
 
 def ids(
@@ -55,7 +58,7 @@ def ids(
         query = select(column).where(index.allowed, *end, _past(cursor, backwards))
         return query.order_by(*(key.desc() if backwards else key for key in (*index.leading, *_KEY)))
 
-    if "roll_id" in rest or not rest or (len(rest) == 1 and indexes[0].leading):
+    if "roll_id" in rest or not rest or (len(rest) == 1 and indexes != [_BY_TIME]):
         return list(connection.scalars(along(indexes[0], defects.c.id).where(matches).limit(limit)))
 
     found, bounds = (
@@ -90,9 +93,8 @@ def ids(
 
 def _indexes(connection: Connection, filters: Filters) -> list[_Index]:
     def of(column: ColumnElement[Any], value: object, *more: ColumnElement[bool]) -> _Index:
-        # PostgreSQL takes a list for no constant, so it must keep the column's order, and so its index.
-        allowed = column == value if connection.dialect.name == "sqlite" else column.in_([value, value])
-        return _Index(and_(allowed, *more), (column,))
+        allowed, leading = pinned(connection, column, value)
+        return _Index(and_(allowed, *more), leading)
 
     if "roll_id" in filters:
         return [of(defects.c.roll_id, filters["roll_id"], *conditions(filters, ["label"]))]
@@ -101,7 +103,7 @@ def _indexes(connection: Connection, filters: Filters) -> list[_Index]:
         found.append(of(defects.c.review_state, _STORED[review]))
     elif review == "disputed":
         found.append(_Index(and_(*conditions(filters, ["review"]))))
-    return found or [_Index(true())]
+    return found or [_BY_TIME]
 
 
 def _past(cursor: Key | None, backwards: bool) -> ColumnElement[bool]:

@@ -93,10 +93,13 @@ def without(filters: Filters, *names: str) -> Filters:
     return cast(Filters, {name: value for name, value in filters.items() if name not in names})
 
 
-def where(filters: Filters) -> ColumnElement[bool]:
-    """Matching and not merged. Rejected defects match too: add `COUNTS` to leave them out."""
+def where(filters: Filters, by_time: bool = False) -> ColumnElement[bool]:
+    """Matching and not merged. Rejected defects match too: add `COUNTS` to leave them out.
+
+    `by_time` says that the period is narrower than any rolls that are named.
+    """
     # SQLite takes all indexes for equally narrow, so only the likeliest is on offer.
-    if filters.keys() & ON_ROLLS:
+    if filters.keys() & ON_ROLLS and not by_time:
         indexed = [*ON_ROLLS, "label"]
     else:
         ranked = ("review", "label", "final_class", "recipe", "station_id")

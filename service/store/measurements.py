@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Row, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, asc, desc, exists, func, or_, select
 
 from service.plant_time import EARLIEST, LATEST
 from service.store import coverage
-from service.store.matching import Filters, without
-from service.store.portable import listed, unindexed
+from service.store.matching import ON_ROLLS, Filters, without
+from service.store.portable import listed, pinned, unindexed
+from service.store.rollups import occupied
 from service.store.rollups.stretches import MEASURED, MEASURES, NANO, PRODUCT, STRETCHES, WHOLE
 from service.store.rollups.totals import totals
 from service.store.tables import stretches
@@ -42,10 +43,13 @@ def products(connection: Connection, filters: Filters, most: int) -> tuple[list[
         for key, (_, count) in found.items()
         if count
     ]
-    named, period = [row for row in rows if row["recipe"]], (EARLIEST, LATEST)
+    named, busy = [row for row in rows if row["recipe"]], [(EARLIEST, LATEST)]
+    if filters.keys() & ON_ROLLS:
+        busy = occupied.periods(connection, STRETCHES, filters, PRODUCT)
+    period = busy[0][0], busy[-1][1]
     wanted = [(row["recipe_version"], bool(row["calibrated"]), *period) for row in named]
     for row, (first, last) in zip(named, ends(connection, filters, wanted), strict=True):
-        row |= {"since": first.started, "until": last.ended}
+        row |= {"since": first.started, "until": max(last.started, last.ended)}
     return sorted(rows, key=lambda row: row.get("until", EARLIEST), reverse=True), True
 
 
@@ -53,8 +57,9 @@ def latest(
     connection: Connection, filters: Filters, only_whole: bool, limit: int
 ) -> tuple[list[str], NDArray[np.float64]]:
     """Oldest first: the ids, and a row of roll id and `MEASURES` for each."""
-    query = select(*stretches.c["id", "roll_id", *MEASURES]).where(_measured(filters, only_whole))
-    order = (column.desc() for column in stretches.c["started", "roll_id", "along_from_mm"])
+    product, leading = _of_product(connection, filters, filters["recipe_version"], filters["calibrated"])
+    query = select(*stretches.c["id", "roll_id", *MEASURES]).where(_measured(filters, only_whole, *product))
+    order = (column.desc() for column in (*leading, *stretches.c["started", "roll_id", "along_from_mm"]))
     ids, values = list[str](), array("d")  # kept as rows, they would take several times the memory
     for rows in connection.execute(query.order_by(*order).limit(limit)).partitions(BATCH):
         for row in rows:
@@ -81,12 +86,12 @@ def ends(
         for number, (version, calibrated, start, end) in enumerate(wanted)
     ]
     each = listed(connection, rows, number=int, version=str, calibrated=int, since=datetime, until=datetime)
-    product = each.c.version == _VERSION, _CALIBRATED.op("=")(each.c.calibrated.__eq__(1).self_group())
+    product, leading = _of_product(connection, filters, each.c.version, (each.c.calibrated == 1).self_group())
     period = stretches.c.started >= each.c.since, stretches.c.started < each.c.until
     rest = without(filters, "since", "until", "recipe_version", "calibrated")
     query = select(stretches.c.id).where(_measured(rest, True, *product, *period)).limit(1)
-    orders = stretches.c.started.asc(), stretches.c.started.desc()
-    both = select(*(query.order_by(order).correlate(each).scalar_subquery() for order in orders))
+    orders = ([way(column) for column in (*leading, stretches.c.started)] for way in (asc, desc))
+    both = select(*(query.order_by(*order).correlate(each).scalar_subquery() for order in orders))
     pairs = connection.execute(both.select_from(each).order_by(each.c.number)).all()
     return places(connection, [(first, last) for first, last in pairs])
 
@@ -98,17 +103,28 @@ def places(connection: Connection, pairs: Sequence[tuple[str, str]]) -> list[tup
     return [(found[first], found[last]) for first, last in pairs]
 
 
+def _of_product(
+    connection: Connection, filters: Filters, version: object, calibrated: object
+) -> tuple[list[ColumnElement[bool]], tuple[ColumnElement[Any], ...]]:
+    """The conditions that its index serves, and what to order by ahead of the time."""
+    first, leading = pinned(connection, _VERSION, version)
+    if "station_id" in filters:
+        first, leading = pinned(connection, stretches.c.station_id, filters["station_id"])
+        first &= _VERSION.__eq__(version)
+    return [first, _CALIBRATED.__eq__(calibrated)], leading
+
+
 def _measured(filters: Filters, only_whole: bool, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
-    long_enough = WHOLE if only_whole else WHOLE | _FOLLOWED
-    return coverage.where(filters, stretches.c.reason.is_(None), *narrowing) & unindexed(
-        MEASURED, long_enough
-    )
+    matching = coverage.where(filters, only_whole, stretches.c.reason.is_(None), *narrowing)
+    return matching & unindexed(MEASURED, WHOLE if only_whole else WHOLE | _FOLLOWED)
 
 
 def _few_products(connection: Connection, filters: Filters, versions: set[str]) -> list[dict[str, Any]]:
     """Naming the `versions` lets their index find a recipe that seldom ran."""
     named = and_(_VERSION.in_(versions - {""}), _CALIBRATED.in_([False, True]))
     among = or_(named, _VERSION.is_(None) & _CALIBRATED.is_(None)) if "" in versions else named
+    if "station_id" in filters:
+        among &= stretches.c.station_id == filters["station_id"]
     since, until = func.min(stretches.c.started).label("since"), func.max(stretches.c.ended).label("until")
     query = select(*stretches.c[PRODUCT], func.count().label("stretches"), since, until)
     query = query.where(_measured(filters, False, among)).group_by(*stretches.c[PRODUCT])

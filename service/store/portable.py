@@ -78,6 +78,18 @@ def unindexed(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return case((and_(true(), *conditions), true()), else_=false())
 
 
+def pinned(
+    connection: Connection, column: ColumnElement[Any], value: object
+) -> tuple[ColumnElement[bool], tuple[ColumnElement[Any], ...]]:
+    """An equality, and what to order by first, so that only an index that begins with the column will do.
+
+    PostgreSQL would rather read by time and expect to meet the value soon. It takes a list for no constant.
+    """
+    if connection.dialect.name == "sqlite":
+        return column == value, ()
+    return column.in_([value, value]), (column,)
+
+
 def listed(connection: Connection, rows: Sequence[Sequence[object]], **kinds: type) -> CTE:
     """Any number of rows as a table, in one parameter. `kinds` name its columns: int, str or datetime."""
     text = literal(json.dumps(rows, default=_stored), Text)

@@ -41,7 +41,7 @@ class Survey:
         if "recipe" in filters:
             # Old stretches name no recipe, so their defects would be counted without their area.
             unnamed = (stretches.c[name].is_(None) for name in ("recipe_version", "calibrated", "reason"))
-            old = select(stretches.c.ended).where(coverage.where(without(filters, "recipe"), *unnamed))
+            old = select(stretches.c.ended).where(coverage.where(without(filters, "recipe"), False, *unnamed))
             if ended := connection.scalar(old.order_by(stretches.c.started.desc()).limit(1)):
                 since = ended + timedelta(microseconds=1)
                 self._counted["since"] = max(since, filters.get("since", since))
@@ -78,7 +78,8 @@ class Survey:
         return found
 
     def rightmost_mm(self) -> float | None:
-        query = select(func.max(defects.c.across_to_mm)).where(DEFECTS.where(self._counted))
+        # An expression, or its index would be read through for a period that has no defects.
+        query = select(func.max(defects.c.across_to_mm + 0)).where(DEFECTS.where(self._counted, False))
         edge_mm: float | None = self._connection.scalar(query)
         return edge_mm
 

@@ -35,8 +35,9 @@ def widened(filters: Filters) -> Filters:
     return known
 
 
-def _where(filters: Filters) -> ColumnElement[bool]:
-    return matching.where(filters) if "review" in filters else matching.where(filters) & COUNTS
+def _where(filters: Filters, by_time: bool) -> ColumnElement[bool]:
+    found = matching.where(filters, by_time)
+    return found if "review" in filters else found & COUNTS
 
 
 def _shortcut(connection: Connection, filters: Filters) -> ColumnElement[bool] | None:
@@ -88,6 +89,7 @@ DEFECTS = Ledger(
         Rollup(("recipe", *_KIND), (HOUR_S, 4 * HOUR_S, DAY_S, 16 * DAY_S)),
         Rollup(("recipe", "size"), (HOUR_S, DAY_S, 16 * DAY_S)),
         Rollup(("recipe", *_KIND, "size"), (4 * DAY_S, 64 * DAY_S)),
+        Rollup(("recipe", "roll_id"), (QUARTER_S, HOUR_S, DAY_S)),
         Rollup(("recipe", *_KIND, "roll_id"), (DAY_S,)),
         *(Rollup(("recipe", edge), (DAY_S, 16 * DAY_S, 128 * DAY_S)) for edge in _EDGES),
         *(Rollup((*_KIND, edge), (8 * DAY_S, 64 * DAY_S, 512 * DAY_S)) for edge in _EDGES),

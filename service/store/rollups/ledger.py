@@ -36,7 +36,7 @@ class Ledger:
     rollups: tuple[Rollup, ...]  # the cheapest first
     sums: Table
     changes: Table
-    where: Callable[[Filters], ColumnElement[bool]]  # on the records
+    where: Callable[[Filters, bool], ColumnElement[bool]]  # on the records; see `matching.where`
     keyed: Callable[[Filters], list[Keyed] | None]  # on the keys; None if they cannot tell
     shortcut: Callable[[Connection, Filters], ColumnElement[bool] | None] = lambda *_: None
     # A key's value that does not count, and that only the roll-ups with that key hold.

@@ -40,12 +40,12 @@ def ends(connection: Connection, ledger: Ledger, filters: Filters, known: Filter
         until = min(until, moment(late_s[-1] + spans_s[0] if late_s else last_s))
     few = ledger.shortcut(connection, filters)
     if few is None and not chosen and filters.keys() & ON_ROLLS:
-        few = ledger.where(filters)
+        few = ledger.where(filters, False)
     if few is not None:
         time = func.coalesce(ledger.time, None)  # an expression, so that the index of times is not read
         first, last = connection.execute(select(func.min(time), func.max(time)).where(few)).one()
         return (first, last) if first else None
-    query = select(ledger.time).where(ledger.where(filters | {"since": since, "until": until})).limit(1)
+    query = select(ledger.time).where(ledger.where(filters | {"since": since, "until": until}, True)).limit(1)
     first = connection.scalar(query.order_by(ledger.time))
     return (first, connection.execute(query.order_by(ledger.time.desc())).scalar_one()) if first else None
 

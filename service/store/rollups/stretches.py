@@ -118,10 +118,10 @@ STRETCHES = Ledger(
     (
         Rollup(("recipe",), (QUARTER_S, HOUR_S, 4 * HOUR_S, DAY_S, 16 * DAY_S)),
         Rollup(PRODUCT, (QUARTER_S, HOUR_S, DAY_S, 16 * DAY_S, 128 * DAY_S)),
-        Rollup(("recipe", "roll_id"), (DAY_S,)),
+        Rollup((*PRODUCT, "roll_id"), (QUARTER_S, HOUR_S, DAY_S)),
         Rollup(("recipe", *STRIP), (DAY_S, 16 * DAY_S, 128 * DAY_S)),
     ),
     *tables("stretch", _KEYS, _FACTS),
-    where=lambda filters: coverage.where(filters) & _FINITE,
+    where=lambda filters, by_time: coverage.where(filters, by_time) & _FINITE,
     keyed=_keyed,
 )

@@ -50,7 +50,7 @@ def _scanned(
     step_s, few = math.gcd(*edges_s), ledger.shortcut(connection, filters)
     step = Seconds(ledger.time) // step_s if edges_s else literal_column("0")
     query = _grouped([step, *(ledger.keys[key] for key in by)], [ledger.facts[name] for name in facts])
-    query = query.select_from(ledger.records).where(ledger.where(filters) if few is None else few)
+    query = query.select_from(ledger.records).where(ledger.where(filters, False) if few is None else few)
     for number, *rest in connection.execute(query):
         yield bisect_right(edges_s, number * step_s), *rest
 
@@ -82,7 +82,7 @@ def _summed(
         ragged[0] = ragged[0][0], max(ragged[0][1], filters.get("since", ragged[0][1])), ragged[0][2]
         ragged[-1] = ragged[-1][0], ragged[-1][1], min(ragged[-1][2], filters.get("until", ragged[-1][2]))
         each = listed(connection, ragged, slot=int, since=datetime, until=datetime)
-        matching = ledger.where(without(filters, "since", "until", "shift"))
+        matching = ledger.where(without(filters, "since", "until", "shift"), True)
         keys, values = [ledger.keys[key] for key in by], [ledger.facts[name] for name in facts]
         among = [ledger.time >= each.c.since, ledger.time < each.c.until, matching]
         yield from _over(connection, each, bool(edges_s), keys, values, among)
