@@ -113,7 +113,7 @@ class _Row(Flowable):
             top -= THINNEST_PT / 2 * (lane.across_mm[0] > sides_mm[0] + 1)
             bottom += THINNEST_PT / 2 * (lane.across_mm[1] < sides_mm[1] - 1)
             for left, right in self._within([lane.from_start_mm]) if top > bottom else ():
-                rim = 0.2 * (right - left > THINNEST_PT)  # the gap's outline would pass for a weft defect
+                rim = 0.5 * (right - left > THINNEST_PT)  # the gap's outline would pass for a weft defect
                 self.canv.rect(left - rim, bottom, right - left + 2 * rim, top - bottom, stroke=0, fill=1)
 
     def _pieces(self) -> None:
