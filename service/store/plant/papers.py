@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
 
-from service.store import locks, reports
+from service.store import reports
 from service.store.alarms import alarms
 from service.store.audit import audit
 from service.store.marks import marks
@@ -69,7 +69,7 @@ def write_reports(landing: Landing, records: Sequence[Record]) -> None:
                 reports.pictures(station, row["number"]),
             )
         values = landing.placed(row, "number") | origin | {"content": content}
-        last = reports.latest(connection, values["roll_id"])
+        last = reports.latest(connection, landing.roll_ids[row["roll_id"]])
         values["revision"] = last["revision"] + 1 if last else 1
         reports.add(connection, reports.next_number(connection), pictures, **values)
 
@@ -87,5 +87,4 @@ def write_audit(landing: Landing, records: Sequence[Record]) -> None:
         if (row["id"], row["at"]) not in known
     ]
     if rows:
-        locks.named(connection, "audit")
         connection.execute(insert(audit), rows)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from service.alarms.recent import Recent
 from service.lanes import seen_mm, unseen_strips
 from service.roll import wide_coverage
 from tests.service.bridge import Bridge, row
@@ -107,17 +108,35 @@ def test_a_strip_between_views_is_never_vouched_for():
     assert unseen_strips(stretch.lanes) == [(180, 183)]
 
 
-@pytest.mark.parametrize(("beyond", "reason"), [({2}, None), ({1}, "between_views"), ({0, 1, 2}, "no_mesh")])
-def test_bare_belt_is_no_gap_only_at_the_side(beyond, reason):
+EDGE, WHOLE = {"seen_mm": (0, 115), "edges_mm": (None, 120)}, {}
+
+
+@pytest.mark.parametrize(
+    ("rounds", "reason"),
+    [
+        ([(WHOLE, EDGE, "dark")], None),
+        ([(EDGE, "no_mesh", "blinded")], None),
+        ([(WHOLE, EDGE, "dark"), (WHOLE, WHOLE, "dark")], "dark"),
+        ([(WHOLE, WHOLE, "dark")], "dark"),
+        ([(WHOLE, EDGE, "incomplete")], "incomplete"),
+        ([(EDGE, "no_mesh", WHOLE)], "no_mesh"),
+        ([("dark", EDGE, "dark")], "dark"),
+        ([("dark", "dark", "dark")], "dark"),
+        ([(WHOLE, EDGE, WHOLE)], "between_views"),
+    ],
+)
+def test_bare_belt_is_no_gap_only_past_an_edge_that_was_seen(rounds, reason):
     bridge = Bridge(row())
-    bridge.go(0)
-    for lane in bridge.lanes:
-        if lane in beyond:
-            bridge.books.beyond(VIEW_MM, "lost", bridge.now, lane)
-        else:
-            bridge.show(lane, seen_mm=(0, 120 if lane == 1 else 180))
-    (stretch,) = bridge.stretches
-    assert (stretch.reason, stretch.across_mm) == (reason, None if reason else (0, 280))
+    for number, shows in enumerate(rounds):
+        bridge.go(number * VIEW_MM)
+        for lane, shown in enumerate(shows):
+            if isinstance(shown, str):
+                bridge.spoil(lane, shown)
+            else:
+                bridge.show(lane, **shown)
+    last = bridge.stretches[-1]
+    assert last.reason == reason
+    assert reason or last.across_mm == (0, last.lanes[-1].across_mm[1])
 
 
 def test_measurements_are_means_by_width_and_each_lane_keeps_its_pitch():
@@ -157,3 +176,11 @@ def test_the_work_for_a_frame_does_not_grow_while_a_camera_is_dead(monkeypatch):
 def test_cameras_take_turns_at_reference_pictures():
     references = Bridge(row(2)).run(range(0, 2100, 100)).references
     assert [(one.metre, one.camera) for one in references] == [(0, "c0"), (1, "c1"), (2, "c0")]
+
+
+def test_for_alarms_defects_age_while_another_camera_is_dead():
+    bridge, recent = Bridge(row(), [("hole", 50, 60, 20, 30)]), Recent()
+    bridge.books.lane_down(1, "source_down", bridge.now)
+    recent.note(bridge.run(range(0, 1000, 100), (0, 2), read=False).books.take_entry())
+    assert (len(recent.within(900)), len(recent.within(800))) == (1, 0)
+    assert (recent.saw(500, 25), recent.saw(500, 250)) == (True, False)

@@ -43,7 +43,7 @@ function paintAxes(pen, { left, top, width, height, x, y, view, acrossMm }) {
   }
   pen.textAlign = "right";
   for (const [mm] of ticks(acrossMm[0], acrossMm[1] - acrossMm[0], height / 40))
-    pen.fillText(`${number(mm)} mm`, left - 6, y(mm));
+    pen.fillText(acrossMm[1] < 1000 ? `${number(mm)} mm` : `${number(mm / 1000, 1)} m`, left - 6, y(mm));
 }
 
 let hatch;
@@ -77,7 +77,12 @@ function paintStretches(pen, frame, { gaps, marks, pieces }) {
   const { top, height } = frame;
   pen.textAlign = "center";
   pen.fillStyle = hatching(pen);
-  for (const [, from, size] of showing(gaps, frame, 3)) pen.fillRect(from, top, size, height);
+  for (const [gap, from, size] of showing(gaps, frame, 3)) {
+    for (const [y0, y1] of (gap.strips ?? [frame.acrossMm]).map((strip) => strip.map(frame.y))) {
+      const tall = Math.max(y1 - y0, 3);
+      pen.fillRect(from, (y0 + y1 - tall) / 2, size, tall);
+    }
+  }
   pen.fillStyle = INK.gap; // below the roll too, where no crowd of defects hides it
   for (const [, from, size] of showing(gaps, frame, 3)) pen.fillRect(from, top + height + 1, size, 6);
   for (const [piece, from, size] of showing(pieces, frame, 1)) {
