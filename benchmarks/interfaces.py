@@ -7,6 +7,7 @@ import json
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,8 +18,10 @@ import numpy as np
 from acquisition.simulator import Look, Roll, render
 from models.cascade import Cascade
 from models.recipe import DEFAULT_RECIPE, load_recipe
+from models.teaching.lesson import teach
 from service.launch import COMMAND, launch
 from tests.drawn_mesh import Drawing
+from tests.materials import picture
 from tests.scenes import FULL_FRAME, recipe_for
 
 GPU_RECIPE = Path(__file__).parents[1] / "deploy" / "recipes" / "10-mesh-gpu.toml"
@@ -48,6 +51,25 @@ def riddled():
     return drawing.pixels()
 
 
+def taught_cases(name, draw):
+    """`draw` makes good material from a seed and a size."""
+    recipe = teach([(str(seed), draw(seed, (384, 384))) for seed in range(10)], name, 0.086).recipe
+    assert recipe.taught.texture, name
+    good = draw(50, FULL_FRAME)
+    holed = cv2.circle(good.copy(), (900, 500), 25, 0, cv2.FILLED)
+    return {
+        f"taught {name}, 256×256": (recipe, draw(50, (256, 256))),
+        f"taught {name}, full frame": (recipe, good),
+        f"taught {name}, full frame, one hole": (recipe, holed),
+    }
+
+
+def felt(seed, size):
+    """It does not repeat."""
+    noise = np.random.default_rng(seed).standard_normal(size[::-1], np.float32)
+    return (128 + 110 * cv2.GaussianBlur(noise, (0, 0), 1.3)).clip(0, 255).astype(np.uint8)
+
+
 def in_process():
     cases = {
         "256×256, clean": (DEFAULT_RECIPE, frame((256, 256), defects_per_m=0)),
@@ -58,6 +80,8 @@ def in_process():
         "full frame, 120 px pitch": (recipe_for(mm_per_px=0.0212), frame(mm_per_px=0.0212)),
         "20 megapixels": (DEFAULT_RECIPE, frame((5472, 3648))),
         "full frame, whole_frame on the CPU": (load_recipe(GPU_RECIPE), frame()),
+        **taught_cases("diamond mesh", partial(picture, "diamond_mesh")),
+        **taught_cases("felt", felt),
     }
     figures = {}
     for name, (recipe, pixels) in cases.items():

@@ -1,6 +1,8 @@
 """The anomaly stage of a recipe with a taught texture, and the frames that it cannot judge."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from models.anomaly.outcome import Anomalies, unnamed
 from models.anomaly.texture.lattice import View
 from models.anomaly.texture.stage import TextureStage
-from models.anomaly.texture.tiles import seen_px, too_small
+from models.anomaly.texture.tiles import seen_px, too_small, workers
 from models.appearance import Appearance
 from models.findings import ANOMALY, HEAT_AT_LIMIT, Finding, Inspection, Pixels
 from models.gauge import refuse
@@ -19,6 +21,7 @@ from models.recipe import Recipe
 # Shares of the taught value. The drift alarms come well before.
 DARK, BLINDED, DEFOCUSED = 0.35, 2.5, 0.3
 UNLIKE_SCORE = 1.5  # of a picture that does not show the taught lattice
+BESIDE_PX = 500_000  # a larger picture's lattice is checked while its tiles are, which is worth a thread
 
 
 def unfit(look: Appearance, taught: Appearance) -> str | None:
@@ -44,9 +47,12 @@ class TaughtStage:
         left, right = seen_px(pixels.shape[1], self._texture)
         if reason := unfit(Appearance.of(pixels, (left, right)), self._look):
             return refuse(reason, result.mesh)
+        unlike: Callable[[], Anomalies | None] = partial(self._unlike, pixels, left, right)
+        if self._texture.cell and pixels.size > BESIDE_PX:
+            unlike = workers().submit(unlike).result
         found = self._stage.find(pixels)
         # A large defect hides the lattice too, and is not to be reported twice.
-        found = found if found.findings else self._unlike(pixels, left, right) or found
+        found = found if found.findings else unlike() or found
         found = replace(found, findings=unnamed(found.findings, result.findings))
         seen = max(result.seen_px[0], left), min(result.seen_px[1], right)
         return found.added_to(replace(result, seen_px=seen))

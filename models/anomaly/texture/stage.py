@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from models.anomaly.outcome import Anomalies
 from models.anomaly.texture.cues import CUES, Texture
-from models.anomaly.texture.tiles import Tile, measure, places, reduced, seen_px, workers
+from models.anomaly.texture.tiles import Tile, load_loops, measure, places, reduced, seen_px, workers
 from models.findings import ANOMALY, HEAT_AT_LIMIT, Finding, Pixels
 from models.gauge.cells import grow, join, patches
 from models.gauge.regions import confidence
@@ -35,6 +35,7 @@ class TextureStage:
         self._texture, self._limit = texture, limit
         self._cues = list(CUES[texture.kind].values())
         self._usual, self._spread = np.array([texture.cues[name] for name in CUES[texture.kind]]).T
+        load_loops()
 
     def find(self, pixels: Pixels) -> Anomalies:
         texture = self._texture
@@ -61,7 +62,7 @@ class TextureStage:
         tile = measure(picture, place, self._texture)
         scores = (tile.peaks - self._usual) / (self._spread * threshold)
         order = np.argsort(-scores).tolist()
-        placed = [number for number in order if tile.planes[number]]
+        placed = [number for number in order if tile.maps[number]]
         score, shown = float(np.clip(scores[order[0]], 0, MAX_SCORE)), [n for n in placed if scores[n] > 1]
         strongest = {self._cues[number].layer: number for number in reversed(shown or placed[:1])}
         heat = np.maximum.reduce([self._heat(tile, number, threshold) for number in strongest.values()])
@@ -75,9 +76,9 @@ class TextureStage:
         return _Verdict(tile.cells, score, self._cues[lead].words, heat, marks)
 
     def _values(self, tile: Tile, number: int) -> NDArray[np.float32]:
-        mapped = tile.planes[number]
+        mapped = tile.maps[number]
         assert mapped
-        return mapped[0] * np.float32(mapped[1])
+        return mapped.values()
 
     def _heat(self, tile: Tile, number: int, threshold: float) -> Pixels:
         usual, gain = self._usual[number], HEAT_AT_LIMIT / (self._spread[number] * threshold)

@@ -3,30 +3,46 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.anomaly.texture.cues import CUES, POINT, Cue, Layer, Layout, Window
-from models.anomaly.texture.layers import MIN_SIDE_PX, Plane, layers
+from models.anomaly.texture.cues import CUES, Cue, Kind, Layout
+from models.anomaly.texture.layers import LAYERS, MIN_SIDE_PX, layers
+from models.anomaly.texture.windows import FINER, window_means
+from models.compiled import IntRows
 from models.cores import spare_threads
 from models.findings import Pixels
 from models.gauge.ranks import quantile
 
 TILE_PX = 384  # about; its layers then stay in the CPU's cache
 MARGIN_PX = 12  # shared with the next tile
-BACKGROUND = (41, 41)  # cells
 LEAST = 1e-4  # of any cue, as a share of the brightness: a fortieth of a grey level at most
+FLOOR = 0.01  # of the tile's usual value, which bounds how many times less a place can have
+
+
+class Map(NamedTuple):
+    """A cue at every cell. Few are ever looked at, so it is worked out only then."""
+
+    means: NDArray[np.int32]
+    factor: float
+    inverse: bool = False  # how many times less than the rest of the tile
+
+    def values(self) -> NDArray[np.float32]:
+        values = self.means.astype(np.float32)
+        values *= np.float32(self.factor)
+        return 1 / (values + np.float32(FLOOR)) if self.inverse else values
 
 
 @dataclass(frozen=True, slots=True)
 class Tile:
     cells: tuple[slice, slice]  # its place in the picture, on cells of two reduced pixels
     peaks: NDArray[np.float64]  # each cue's logarithm at its strongest, in the order of `CUES`
-    planes: list[tuple[Plane, float] | None]  # each cue's map and its factor; None for a tile's mean
+    maps: list[Map | None]  # None for a tile's mean
 
 
 def seen_px(width: int, layout: Layout) -> tuple[int, int]:
@@ -66,44 +82,42 @@ def workers() -> ThreadPoolExecutor:
 
 def measure(picture: Pixels, place: tuple[slice, slice], layout: Layout) -> Tile:
     """`picture` is reduced already."""
-    planes, brightness = layers(np.ascontiguousarray(picture[place]), layout)
+    planes, shares, means, brightness = layers(np.ascontiguousarray(picture[place]), layout)
+    windows, numbers = _windows(layout.kind)
+    maps, ranges = window_means(planes, windows)
     # Crisper material has stronger flecks, though less than in proportion.
-    contrast = max(cv2.mean(planes["grain"])[0], LEAST)
+    contrast = max(means["grain"], LEAST)
 
-    @cache
-    def pooled(layer: Layer, window: Window, relative: bool) -> tuple[Plane, float, float, float]:
-        plane = planes[layer] if relative else detail(layer)
-        if relative:
-            plane = plane if window == POINT else np.asarray(cv2.blur(plane, window), np.float32)
-            factor = 1 / max(quantile(plane[::3, ::3], 0.9), 1 / brightness)
-        else:
-            sums = cv2.boxFilter(plane, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
-            plane, factor = sums * _evenly(plane.shape, window), contrast**-0.5
-        return plane, factor, *cv2.minMaxLoc(plane)[:2]
-
-    @cache
-    def detail(layer: Layer) -> Plane:
-        return np.asarray(planes[layer] - cv2.blur(planes[layer], BACKGROUND), np.float32)
-
-    def read(cue: Cue) -> tuple[float, tuple[Plane, float] | None]:
+    def read(cue: Cue, number: int) -> tuple[float, Map | None]:
         if cue.window is None:
-            mean = brightness if cue.layer == "tone" else cv2.mean(planes[cue.layer])[0]
+            mean = brightness if cue.layer == "tone" else means[cue.layer]
             return cue.sign * math.log(max(mean, LEAST)), None
-        plane, factor, low, high = pooled(cue.layer, cue.window, cue.relative)
-        if cue.relative and cue.sign < 0:  # how many times less than the rest of the tile
-            floor = np.float32(0.01 / factor)
-            return -math.log(factor * (low + floor)), (1 / (plane + floor), 1 / factor)
-        return math.log(max(factor * (high if cue.sign > 0 else -low), LEAST)), (plane, cue.sign * factor)
+        plane, (low, high), share = maps[number], ranges[number].tolist(), shares[cue.layer] / FINER
+        if not cue.relative:
+            factor = share * contrast**-0.5
+        else:
+            factor = share / max(share * quantile(plane[::3, ::3], 0.9), 1 / brightness)
+            if cue.sign < 0:
+                return -math.log(factor * low + FLOOR), Map(plane, factor, inverse=True)
+        peak = factor * (high if cue.sign > 0 else -low)
+        return math.log(max(peak, LEAST)), Map(plane, cue.sign * factor)
 
-    readings = [read(cue) for cue in CUES[layout.kind].values()]
-    (rows, columns), (height, width) = place, planes["tone"].shape
+    readings = list(map(read, CUES[layout.kind].values(), numbers))
+    (rows, columns), (_, height, width) = place, planes.shape
     cells = np.s_[rows.start // 2 : rows.start // 2 + height, columns.start // 2 : columns.start // 2 + width]
-    return Tile(cells, np.array([peak for peak, _ in readings]), [plane for _, plane in readings])
+    return Tile(cells, np.array([peak for peak, _ in readings]), [mapped for _, mapped in readings])
 
 
-@lru_cache(maxsize=64)
-def _evenly(shape: tuple[int, int], window: Window) -> Plane:
-    """Turns sums into means that scatter alike everywhere, also where the border cuts the window."""
-    ones = np.ones(shape, np.float32)
-    counts = cv2.boxFilter(ones, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return np.asarray(1 / np.sqrt(counts * math.prod(window)), np.float32)
+def load_loops() -> None:
+    """Or the first picture would wait for them."""
+    measure(np.zeros((MIN_SIDE_PX,) * 2, np.uint8), np.s_[0:, 0:], Layout(kind="cloth"))
+
+
+@cache
+def _windows(kind: Kind) -> tuple[IntRows, list[int]]:
+    """Each that the cues have, for `window_means`; and which is each cue's, if it has one."""
+    own = [
+        cue.window and (LAYERS.index(cue.layer), not cue.relative, *cue.window) for cue in CUES[kind].values()
+    ]
+    windows = sorted(set(filter(None, own)))
+    return np.array(windows, np.intp), [windows.index(window) if window else -1 for window in own]
