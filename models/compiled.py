@@ -6,9 +6,9 @@ on disk. It checks no index: every loop must keep within its arrays by itself.
 
 import functools
 import inspect
+import logging
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numpy as np
@@ -24,6 +24,14 @@ IntRows = Annotated[NDArray[np.intp], "intp", 2]
 Bools = Annotated[NDArray[np.bool_], "boolean", 1]
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+PREPARING = "preparing the inspection for this machine, which takes some seconds and is done once"
+UNKEPT = (
+    "preparing the inspection for this machine, which takes some seconds. No folder keeps the result, "
+    "so every start repeats it: set NUMBA_CACHE_DIR to a folder that this user may write to"
+)
+
+log = logging.getLogger(__name__)
 
 _loops: list[Callable[..., Any]] = []
 _steps: dict[str, Callable[..., Any]] = {}
@@ -50,6 +58,14 @@ def load_all() -> None:
 @functools.cache
 def _load(loop: Callable[..., Any]) -> Callable[..., Any]:
     import numba
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            _say_once(PREPARING)
+
+        def on_end(self, _: event.Event) -> None:
+            pass
 
     def numba_type(hint: Any) -> Any:
         if hint in (int, float, bool):
@@ -62,13 +78,21 @@ def _load(loop: Callable[..., Any]) -> Callable[..., Any]:
     types = tuple(numba_type(one.annotation) for one in inspect.signature(loop).parameters.values())
     compile_for_types = functools.partial(numba.njit, types, nogil=True, error_model="numpy")
     try:
-        return cast(Callable[..., Any], compile_for_types(cache=True)(loop))
-    except Exception:  # no folder takes the code, or a power cut has torn its file
-        with suppress(Exception):
-            numba.njit(cache=True)(
-                loop
-            ).recompile()  # forgets the file, so that the next start writes it anew
-        return cast(Callable[..., Any], compile_for_types()(loop))
+        with event.install_listener("numba:compile", Announcer()):  # no event for code that is on disk
+            try:
+                loaded = compile_for_types(cache=True)(loop)
+            except Exception:  # a power cut may have torn the file
+                numba.njit(cache=True)(loop).recompile()  # forgets it
+                loaded = compile_for_types(cache=True)(loop)
+    except (OSError, RuntimeError):
+        _say_once(UNKEPT)
+        loaded = compile_for_types()(loop)
+    return cast(Callable[..., Any], loaded)
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    log.warning(message)  # a command has no log, and Python then prints it on standard error
 
 
 def _called_by(function: Callable[..., Any]) -> list[Callable[..., Any]]:

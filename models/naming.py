@@ -53,11 +53,12 @@ def _clearest_place(region: Finding, others: list[Box], side_px: tuple[float, fl
     x0, y0, x1, y1 = region.box_px
     places = [((x0 + x1) / 2, (y0 + y1) / 2)]
     if others and region.mask is not None and max((x1 - x0) / side_px[0], (y1 - y0) / side_px[1]) > 2:
-        rows, columns = np.nonzero(region.mask)
-        xs = x0 + (columns + 0.5) * (x1 - x0) / region.mask.shape[1]
-        ys = y0 + (rows + 0.5) * (y1 - y0) / region.mask.shape[0]
-        pieces = np.array_split(np.argsort(xs if x1 - x0 > y1 - y0 else ys), min(5, len(xs)))
-        places += [(float(xs[piece].mean()), float(ys[piece].mean())) for piece in pieces]
+        wide, (rows, columns) = x1 - x0 > y1 - y0, region.mask.shape
+        marked = (region.mask.T if wide else region.mask) > 0
+        cells = np.array(np.divmod(np.flatnonzero(marked), marked.shape[1]))  # in order along the region
+        for piece in np.array_split(cells[::-1] if wide else cells, min(5, cells.shape[1]), axis=1):
+            row, column = (piece.mean(axis=1) + 0.5).tolist()
+            places.append((x0 + column * (x1 - x0) / columns, y0 + row * (y1 - y0) / rows))
 
     def clutter(place: tuple[float, float]) -> float:
         x, y, dx, dy = *place, side_px[0] / 2, side_px[1] / 2

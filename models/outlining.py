@@ -1,7 +1,9 @@
 """Has the segmenter redraw the gauge's coarse outline of each region."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -34,7 +36,7 @@ class Outlining:
         wanted = sorted(
             (turn, number, centre)
             for number, canvas in enumerate(self._canvases)
-            for turn, centre in enumerate(canvas.tile_centres(side_px))
+            for turn, centre in enumerate(islice(canvas.tile_centres(side_px), max_tiles))
         )[:max_tiles]
         cuts = [cut(pixels, centre, side_px, segmenter.input_px) for _, _, centre in wanted]
         self.tiles = len(cuts)
@@ -72,22 +74,16 @@ class _Canvas:
         self.allowed = cv2.dilate(self.coarse, leeway) > 127
         self.fine = self.coarse > 127
 
-    def tile_centres(self, side_px: tuple[float, float]) -> list[tuple[float, float]]:
+    def tile_centres(self, side_px: tuple[float, float]) -> Iterator[tuple[float, float]]:
         """Tiles that hold some of the region, the outermost first: that is where the gauge is least exact."""
         x0, y0, x1, y1 = self.box
-        (width, height), centres = side_px, []
-        for y in _centres(y0, y1, height):
-            for x in _centres(x0, x1, width):
-                tile = (
-                    round(x - width / 2),
-                    round(y - height / 2),
-                    round(x + width / 2),
-                    round(y + height / 2),
-                )
-                left, top, right, bottom = self._inside(tile)
-                if self.coarse[max(top, 0) : bottom, max(left, 0) : right].any():
-                    centres.append((x, y))
-        return sorted(centres, key=lambda centre: -math.dist(centre, ((x0 + x1) / 2, (y0 + y1) / 2)))
+        width, height = side_px
+        centres = [(x, y) for y in _centres(y0, y1, height) for x in _centres(x0, x1, width)]
+        for x, y in sorted(centres, key=lambda centre: -math.dist(centre, ((x0 + x1) / 2, (y0 + y1) / 2))):
+            tile = round(x - width / 2), round(y - height / 2), round(x + width / 2), round(y + height / 2)
+            left, top, right, bottom = self._inside(tile)
+            if self.coarse[max(top, 0) : bottom, max(left, 0) : right].any():
+                yield x, y
 
     def draw(self, tile: Box, background: Probabilities) -> None:
         left, top, right, bottom = self._inside(tile)

@@ -10,7 +10,7 @@ import numpy as np
 
 from models.gauge.lattice import Family
 from models.gauge.pieces import find_pieces, greys_at
-from models.gauge.ranks import median, quantile
+from models.gauge.ranks import median, quantile, sample
 from models.gauge.wires import Floats
 
 ABSENT = 0.3  # of a usual piece's contrast
@@ -39,11 +39,14 @@ def find_breaks(family: Family, crossing: Family, bright: bool) -> tuple[Floats,
     # A flat field lifts a dim corner's noise with its wire, so faintness is judged as the sensor saw it.
     gain = family.flat_field.gain_at(u, v) if family.flat_field else np.ones(len(u), np.float32)
     contrast = (wire - (left + right) / 2) / nearby
-    usual = quantile(contrast, 0.25 if bright else 0.75)  # a rather faint piece
+    some = sample(len(u))
+    usual = quantile(contrast[some], 0.25 if bright else 0.75)  # a rather faint piece
     along = np.arange(-3, 4) * 0.04 * crossing.pitch
-    noise = 1.48 * median(np.abs(left - right) / gain) / np.sqrt(min(len(along), along[-1] - along[0] + 1))
-    needed, stands = max(noise * MIN_SIGNAL_TO_NOISE, MIN_CONTRAST), abs(usual) * nearby / gain
-    levels = abs(median(contrast * nearby / gain)), quantile(stands, FAINTEST)
+    noise = 1.48 * median((np.abs(left - right) / gain)[some])
+    noise /= np.sqrt(min(len(along), along[-1] - along[0] + 1))
+    sensed = nearby / gain
+    needed, stands = max(noise * MIN_SIGNAL_TO_NOISE, MIN_CONTRAST), abs(usual) * sensed
+    levels = abs(median(contrast[some] * sensed[some])), quantile(stands[some], FAINTEST)
     faintness = Faintness(*(float(needed / max(level, 0.1)) for level in levels))
     suspects = (
         np.flatnonzero((contrast / usual < 2 * ABSENT) & (stands > needed)) if usual else np.zeros(0, int)

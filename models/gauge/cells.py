@@ -66,7 +66,7 @@ def _scattered(
     pixels: Greys, cells: Greys, left: int, top: int, width_px: float, height_px: float, scatter: DoubleRows
 ) -> Pixels:
     """Greys from the marked cells. The first of all cells lies at `left` and `top` of the grid."""
-    rows, columns, count = np.zeros(cells.size + 1, np.int32), np.zeros(cells.size + 1, np.int32), 0
+    rows, columns, count = np.zeros(cells.size + 1, np.uint32), np.zeros(cells.size + 1, np.uint32), 0
     for row in range(len(cells)):
         for column in range(cells.shape[1]):
             rows[count], columns[count] = row, column
@@ -106,14 +106,27 @@ def patches(cells: Pixels) -> Iterator[Patch]:
 
 
 def grow(cells: Pixels, by_x: int, by_y: int) -> Pixels:
-    if not np.count_nonzero(cells):
-        return cells.copy()
-    return np.asarray(cv2.dilate(cells, np.ones((2 * by_y + 1, 2 * by_x + 1), np.uint8)), np.uint8)
+    grown = np.zeros(cells.shape, np.uint8)
+    if window := _around(cells, by_x, by_y):
+        grown[window] = cv2.dilate(cells[window], np.ones((2 * by_y + 1, 2 * by_x + 1), np.uint8))
+    return grown
 
 
 def join(cells: Pixels, reach_x: int, reach_y: int) -> Pixels:
     """Fills gaps of up to twice the reach, but not those between a region and the border."""
-    kernel = np.ones((2 * reach_y + 1, 2 * reach_x + 1), np.uint8)
-    padded = cv2.copyMakeBorder(cells, reach_y, reach_y, reach_x, reach_x, cv2.BORDER_CONSTANT)
-    closed = np.asarray(cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel), np.uint8)
-    return closed[reach_y:-reach_y, reach_x:-reach_x]
+    joined = np.zeros(cells.shape, np.uint8)
+    if window := _around(cells, 0, 0):
+        kernel = np.ones((2 * reach_y + 1, 2 * reach_x + 1), np.uint8)
+        padded = cv2.copyMakeBorder(cells[window], reach_y, reach_y, reach_x, reach_x, cv2.BORDER_CONSTANT)
+        joined[window] = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel)[reach_y:-reach_y, reach_x:-reach_x]
+    return joined
+
+
+def turn(cells: Pixels) -> Pixels:
+    """Transposed in memory too: NumPy and OpenCV are ten times as slow on a transposed view."""
+    return np.asarray(cv2.transpose(cells), np.uint8)
+
+
+def _around(cells: Pixels, by_x: int, by_y: int) -> tuple[slice, slice] | None:
+    x, y, width, height = cv2.boundingRect(cells)
+    return np.s_[max(y - by_y, 0) : y + height + by_y, max(x - by_x, 0) : x + width + by_x] if width else None

@@ -10,13 +10,12 @@ from models.calibration.optics import PLAIN, FlatField, Optics, undistort
 from models.findings import Pixels
 from models.gauge.fits import robust_fit
 from models.gauge.light import wires_are_bright
-from models.gauge.ranks import median
+from models.gauge.ranks import median, sample, sampled
 from models.gauge.ridges import find_wires
-from models.gauge.wires import Flags, Floats, Indices, Wires
+from models.gauge.wires import LINK_STRIPS, Flags, Floats, Indices, Wires
 from models.recipe import PITCH_RANGE_PX
 
 MIN_PITCHES = 4  # each way; a smaller picture shows no neighbourhood
-LINK_STRIPS = 4  # two pitches: one period of the crimp, and longer than a speck of dust
 REGULAR = 0.12  # spacings this close to the median shape the fit
 
 
@@ -27,7 +26,7 @@ class Family:
     image: Pixels  # turned so that these wires run down it
     wires: Wires
     slope: float  # du/dv at the image's centre
-    linked: Flags  # sightings that go on for two more pitches
+    link: tuple[float, float]  # how far a wire drifts in `LINK_STRIPS`, and by how much that may be off
     bulge: float  # radial distortion k: a point at radius r shows at r(1 + kr²)
     ratio: Floats  # each spacing over its neighbourhood's; NaN where a strip ends
     regular: Flags
@@ -36,7 +35,12 @@ class Family:
 
     @cached_property
     def width(self) -> float:
-        return median(self.wires.width)
+        return median(sampled(self.wires.width))
+
+    @cached_property
+    def linked(self) -> Flags:
+        """Sightings that go on for two more pitches."""
+        return self.wires.follow(slice(None), *self.link)[1]
 
     @property
     def blind_border(self) -> float:
@@ -53,7 +57,7 @@ class Family:
         return self.slope + 2 * self.bulge * u * v
 
     def magnification(self, u: Floats, v: Floats) -> Floats:
-        return _magnification(self.wires, self.bulge, u, v)
+        return 1 + self.bulge * _swell(*_centred(self.wires, u, v))
 
     def straighten(self, u: Floats, v: Floats) -> Floats:
         """A coordinate that stays the same along a wire."""
@@ -153,8 +157,8 @@ def _fit_as(
 
 def _usual_spacing(wires: Wires, expected: float) -> float | None:
     """None where the ridges are too few or too scattered to be a lattice."""
-    spacings = wires.spacings
-    spacings = spacings[spacings > 0]
+    chosen = sampled(wires.spacings)
+    spacings = chosen[chosen > 0]
     if len(spacings) < 12:
         return None
     # A dense band may hold most of the wires in view, and is still no neighbourhood to judge others by.
@@ -162,14 +166,16 @@ def _usual_spacing(wires: Wires, expected: float) -> float | None:
     usual = median(near if near.sum() > 0.35 * spacings.sum() else spacings)
     regular = spacings[np.abs(spacings / usual - 1) < REGULAR].sum()
     sighted = spacings[spacings < 2 * usual].sum()
-    return usual if regular > max(0.35 * sighted, 0.05 * len(wires.strip_v) * wires.size[0]) else None
+    view = len(wires.strip_v) * wires.size[0] * len(chosen) / len(wires.spacings)
+    return usual if regular > max(0.35 * sighted, 0.05 * view) else None
 
 
 @dataclass(frozen=True)
 class _Run:
     slope: float
-    linked: Flags
+    link: tuple[float, float]
     expected: Floats  # each spacing's neighbourhood: a smooth surface through the regular ones
+    swell: Floats  # of each spacing
     bulge: float
     certainty: float  # one over the variance of `bulge`
 
@@ -178,30 +184,30 @@ def _follow(wires: Wires, spacing: float) -> _Run | None:
     """Follows each wire down the image. Distortion shows twice: it bends wires, and changes their spacing."""
     some = slice(None, None, max(1, len(wires.u) // 300))
     below = wires.nearest(wires.strip[some] + 1, wires.u[some])
-    drift = median(wires.u[below] - wires.u[some]) * LINK_STRIPS
-    below = wires.nearest(wires.strip + LINK_STRIPS, wires.u + drift)
-    shift = wires.u[below] - wires.u
-    linked = (wires.strip[below] == wires.strip + LINK_STRIPS) & (np.abs(shift - drift) < 0.15 * spacing)
+    link = median(wires.u[below] - wires.u[some]) * LINK_STRIPS, 0.15 * spacing
+    chosen = sample(len(wires.u))
+    below, linked = wires.follow(chosen, *link)
     above = np.flatnonzero(linked)
     if len(above) < max(8, 0.2 * len(linked)):
         return None
     above = _some(above)
-    below = below[above]
-    slopes = shift[above] / (wires.v[below] - wires.v[above])
-    u, v = _centred(wires, wires.u[above], (wires.v[above] + wires.v[below]) / 2)
+    u, v, below = wires.u[chosen][above], wires.v[chosen][above], below[above]
+    slopes = (wires.u[below] - u) / (wires.v[below] - v)
+    u, v = _centred(wires, u, (v + wires.v[below]) / 2)
     # The terms in u and v take up a tilted camera and a bowed weft.
     (slope, _, _, by_bend), bend_variance = robust_fit([u, v, 2 * u * v], slopes)
 
-    spacings = wires.spacings / spacing
+    spacings = sampled(wires.spacings) / spacing
     near = _some(np.flatnonzero(np.abs(spacings - 1) < REGULAR))
     u, v = _centred(wires, (wires.u[1:] + wires.u[:-1]) / 2, wires.v[1:])
-    terms = [u, v, 3 * u * u + v * v]
-    (level, by_u, by_v, by_size), size_variance = robust_fit([term[near] for term in terms], spacings[near])
+    terms = u, v, _swell(u, v)
+    some_terms = [sampled(term)[near] for term in terms]
+    (level, by_u, by_v, by_size), size_variance = robust_fit(some_terms, spacings[near])
     expected = spacing * (level + by_u * u + by_v * v + by_size * terms[2]).clip(1 - REGULAR, 1 + REGULAR)
     # Samples overlap, and wavy wires mimic a bend more readily than a change of size.
     weights = 1 / (bend_variance * 2 * LINK_STRIPS), 1 / (size_variance * 2)
     bulge = (by_bend * weights[0] + by_size * weights[1]) / sum(weights)
-    return _Run(slope, linked, expected, bulge, sum(weights))
+    return _Run(slope, link, expected, terms[2], bulge, sum(weights))
 
 
 def _apparent_bulge(warp: _Run, weft: _Run) -> float:
@@ -222,10 +228,11 @@ def _family(
         u, v = undistort(bulge, *_centred(wires, wires.u, wires.v))
         spacings = np.diff(u - run.slope * v)
     else:
-        middles = (wires.u[1:] + wires.u[:-1]) / 2
-        spacings = wires.spacings / _magnification(wires, bulge, middles, wires.v[1:])
+        spacings = wires.spacings / (1 + bulge * run.swell)
     pitch = float(spacings[regular].mean() / np.hypot(1, run.slope))
-    return Family(image, wires, run.slope, run.linked, bulge, ratio, regular, pitch, flat_field)
+    if not 0.5 < pitch / run.expected[0] < 2:  # the distortion is senseless, and all sizes would be
+        return None
+    return Family(image, wires, run.slope, run.link, bulge, ratio, regular, pitch, flat_field)
 
 
 def _some(index: Indices) -> Indices:
@@ -237,6 +244,6 @@ def _centred(wires: Wires, u: Floats, v: Floats) -> tuple[Floats, Floats]:
     return u - wires.size[0] / 2, v - wires.size[1] / 2
 
 
-def _magnification(wires: Wires, bulge: float, u: Floats, v: Floats) -> Floats:
-    u, v = _centred(wires, u, v)
-    return 1 + bulge * (3 * u * u + v * v)
+def _swell(u: Floats, v: Floats) -> Floats:
+    """By how much a spacing at this place from the centre grows with the bulge."""
+    return 3 * u * u + v * v

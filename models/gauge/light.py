@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from models.findings import Pixels
-from models.gauge.ranks import quantile
+from models.gauge.ranks import quantile, quantiles
 
 SATURATED = 250
 ZONE_PX, ZONE_ROWS = 128, 16  # the least side of a zone that is judged dark, and the rows read in it
@@ -75,7 +75,7 @@ def wires_are_bright(pixels: Pixels, warp_pitch: float, weft_pitch: float, wire:
 
 def wire_likeness(inside: Pixels, mesh: Pixels, bright_wires: bool) -> float:
     """How much more wire the pixels `inside` hold than good `mesh`, as a share of the mesh's contrast."""
-    low, high = quantile(mesh, 0.05), quantile(mesh, 0.95)
+    low, high = quantiles(mesh, (0.05, 0.95))
     return float((inside.mean() - mesh.mean()) / max(high - low, 1) * (1 if bright_wires else -1))
 
 
@@ -87,10 +87,10 @@ def is_bare(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
 
 def shows_background(inside: Pixels, mesh: Pixels, bright_wires: bool) -> bool:
     """Whether the pixels `inside` show what the apertures of the `mesh` beside them show."""
-    aperture, wire = (quantile(mesh, share) for share in ((0.25, 0.9) if bright_wires else (0.82, 0.1)))
-    low, level, high = (quantile(inside, share) for share in (0.05, 0.5, 0.95))
-    apertures = mesh[mesh <= aperture] if bright_wires else mesh[mesh >= aperture]
-    if low == high and apertures.std() > 0.8 and 5 < aperture < SATURATED - 15:
+    aperture, wire = quantiles(mesh, (0.25, 0.9) if bright_wires else (0.82, 0.1))
+    low, level, high = quantiles(inside, (0.05, 0.5, 0.95))
+    flat = low == high and 5 < aperture < SATURATED - 15
+    if flat and mesh[mesh <= aperture if bright_wires else mesh >= aperture].std() > 0.8:
         return False  # it has no sensor noise, and the background has
     if bright_wires:
         # Mesh shades the belt under it, and its glare lifts the apertures.

@@ -6,6 +6,8 @@ from models.compiled import Bools, Doubles, Greys, Ints, compiled
 from models.gauge.lattice import Family
 from models.gauge.wires import Floats, Indices, before
 
+BATCH = 128  # places whose pixels stay in the processor's cache from one offset to the next
+
 
 def find_pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Floats]:
     """The u and v of every piece between regular crossings, and how high wires stand around it."""
@@ -73,11 +75,12 @@ def _middles(
 def greys_at(image: Greys, u: Doubles, v: Doubles, aside: Doubles, along: Doubles) -> Floats:
     """For each offset `aside` from the places, their mean grey over the offsets `along`."""
     rows, columns = image.shape
-    greys = np.zeros((len(aside), len(u)), np.float32)
-    for down in along:
-        for side in range(len(aside)):
-            dx, dy = round(aside[side]), round(down)
-            for at in range(len(u)):
-                y, x = min(max(int(v[at]) + dy, 0), rows - 1), min(max(int(u[at]) + dx, 0), columns - 1)
-                greys[side, at] += image[y, x] / len(along)
+    greys, share = np.zeros((len(aside), len(u)), np.float32), 1 / len(along)
+    for start in range(0, len(u), BATCH):
+        for down in along:
+            for side in range(len(aside)):
+                dx, dy = round(aside[side]), round(down)
+                for at in range(np.uintp(start), np.uintp(min(start + BATCH, len(u)))):
+                    y, x = min(max(int(v[at]) + dy, 0), rows - 1), min(max(int(u[at]) + dx, 0), columns - 1)
+                    greys[side, at] += image[np.uintp(y), np.uintp(x)] * share
     return greys

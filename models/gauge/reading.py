@@ -179,7 +179,10 @@ def _inspected_cells(
     right = edges[1].x - selvedge if edges[1] else np.full_like(wires.strip_v, width)
     x = cell_middles(width, lattice.warp.pitch)
     strips = wires.strip_at(cell_middles(height, lattice.weft.pitch))
-    cells = ((x > left[:, None]) & (x < right[:, None])).view(np.uint8)[strips]
+    if any(edges):
+        cells = ((x > left[:, None]) & (x < right[:, None])).view(np.uint8)[strips]
+    else:
+        cells = np.ones((len(strips), len(x)), np.uint8)
     return cells, (max(float(left.max()), 0.0), min(float(right.min()), float(width)))
 
 

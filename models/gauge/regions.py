@@ -8,7 +8,7 @@ import numpy as np
 
 from models.findings import ANOMALY, Finding, Pixels
 from models.gauge.breaks import CLEAR, Faintness
-from models.gauge.cells import PITCH, Grid, Patch, grow, join, patches
+from models.gauge.cells import PITCH, Grid, Patch, grow, join, patches, turn
 from models.gauge.lattice import Lattice
 from models.gauge.light import is_bare, shows_background, wire_likeness
 from models.gauge.ranks import median
@@ -36,7 +36,7 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
     bright = lattice.bright
     warp = mark_spans(lattice.warp, lattice.weft, bright, limit)
     weft = mark_spans(lattice.weft, lattice.warp, bright, limit)
-    suspect = (warp.wide | warp.tight | (weft.wide | weft.tight).T) & inspected
+    suspect = (warp.wide | warp.tight | turn(weft.wide | weft.tight)) & inspected
     faintness = Faintness(*map(max, warp.faintness, weft.faintness))
     if not suspect.any():
         return Regions([], 0.0, faintness=faintness)
@@ -52,12 +52,16 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
     def narrowest() -> int:
         return int(inspected.sum(axis=1, dtype=np.uint16).min())
 
-    voids, crowded = np.zeros_like(inspected), grow(warp.tight | weft.tight.T, 2 * PITCH, 2 * PITCH)
+    @cache
+    def crowded() -> Pixels:
+        return grow(warp.tight | turn(weft.tight), 2 * PITCH, 2 * PITCH)
+
+    voids = np.zeros_like(inspected)
     for patch in _voids(warp, weft, inspected):
         across, along = patch.mask.shape[1] / PITCH, patch.mask.shape[0] / PITCH
         short, long = sorted((across, along))
         inside, around = grid.greys(patch.core())
-        if long < 6 and crowded[patch.window].any() and not is_bare(inside, around, bright):
+        if long < 6 and crowded()[patch.window].any() and not is_bare(inside, around, bright):
             continue  # wires that swerve into a dense band smear out of the strips, but are there
         voids[patch.window] |= patch.mask
         size = f"{across:.0f} × {along:.0f} apertures"
@@ -75,7 +79,7 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
     free, frayed = inspected & ~grow(voids, PITCH, PITCH), grow(voids, 2 * PITCH, 2 * PITCH)
     for name, bands in (
         ("warp", _bands(warp, weft, free, frayed)),
-        ("weft", _bands(weft, warp, free.T, frayed.T)),
+        ("weft", _bands(weft, warp, turn(free), turn(frayed))),
     ):
         for band, ratios in bands:
             patch = band.turned() if name == "weft" else band
@@ -98,10 +102,11 @@ def find_regions(lattice: Lattice, limit: float, inspected: Pixels) -> Regions:
 
 def _voids(warp: Spans, weft: Spans, inspected: Pixels) -> Iterator[Patch]:
     """Places with neither warp nor weft, other than where a missing warp crosses a missing weft."""
-    neither = ((warp.gone & weft.faded.T) | (warp.faded & weft.gone.T)) & inspected
+    weft_gone, weft_faded = turn(weft.gone), turn(weft.faded)
+    neither = ((warp.gone & weft_faded) | (warp.faded & weft_gone)) & inspected
     if not neither.any():
         return
-    surely, either = warp.gone & weft.gone.T, (warp.faded | weft.faded.T) & inspected
+    surely, either = warp.gone & weft_gone, (warp.faded | weft_faded) & inspected
     cores = np.zeros_like(neither)
     for patch in patches(join(neither, PITCH, PITCH)):
         lines = _runs_on(warp.gone, patch) + _runs_on(weft.gone, patch.turned())
@@ -118,21 +123,26 @@ def _runs_on(gone: Pixels, patch: Patch) -> bool:
 
 def _bands(spans: Spans, crossing: Spans, allowed: Pixels, frayed: Pixels) -> Iterator[tuple[Patch, Floats]]:
     """Runs of odd spacings along one family's wires, each with its spacings."""
-    if not (spans.wide.any() or spans.tight.any()):
+    left = max(spans.columns[0] - 2 * PITCH, 0)
+    part = np.s_[left : spans.columns[1] + 2 * PITCH]
+    wide, tight = spans.wide[:, part], spans.tight[:, part]
+    if not (wide.any() or tight.any()):
         return
     # Crowded crossing wires leave too little of ours to see, so there a gap only links what lies outside.
-    crowded = np.ascontiguousarray(crossing.tight.T)
+    crowded = turn(crossing.tight[part])
     near_band = grow(crowded, 2 * PITCH, 2 * PITCH)
-    cells = ((spans.wide & ~grow(crowded, PITCH // 2, PITCH // 2)) | spans.tight) & allowed
-    marked = cells[spans.row, spans.column] > 0
-    row, column, ratio = spans.row[marked], spans.column[marked], spans.ratio[marked]
-    cells |= near_band & spans.wide & grow(cells, 0, 6 * PITCH)
-    cells |= join(cells, 3 * PITCH // 2, PITCH // 2) & grow(spans.tight, 3 * PITCH, PITCH)  # one dense band
+    cells = ((wide & ~grow(crowded, PITCH // 2, PITCH // 2)) | tight) & allowed[:, part]
+    marked = cells[spans.row, spans.column - left] > 0
+    row, column, ratio = spans.row[marked], spans.column[marked] - left, spans.ratio[marked]
+    if (linking := near_band & wide).any():
+        cells |= linking & grow(cells, 0, 6 * PITCH)
+    if tight.any():  # one dense band
+        cells |= join(cells, 3 * PITCH // 2, PITCH // 2) & grow(tight, 3 * PITCH, PITCH)
     for patch in patches(join(cells, PITCH // 2, 3 * PITCH // 2)):
-        if patch.lies_in(frayed) or (patch.lies_in(near_band) and not spans.tight[patch.window].any()):
+        if patch.lies_in(frayed[:, part]) or (patch.lies_in(near_band) and not tight[patch.window].any()):
             continue
         x0, y0, x1, y1 = patch.cells
         within = np.flatnonzero((column >= x0) & (column < x1) & (row >= y0) & (row < y1))
         within = within[patch.mask[row[within] - y0, column[within] - x0] > 0]
         if len(within):
-            yield patch, ratio[within]
+            yield Patch((left + x0, y0, left + x1, y1), patch.mask), ratio[within]

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.compiled import Greys, Sums, compiled, step
 from models.findings import Pixels
-from models.gauge.ranks import quantile
+from models.gauge.ranks import quantile, sampled
 from models.gauge.wires import Floats, Indices, Wires
 
 MAX_SLOPE = 0.09  # tan 5°: how far skew smears a wire over a strip
@@ -22,14 +22,14 @@ def find_wires(image: Pixels, pitch: float, crossing_pitch: float, wire: float, 
     profiles = _sum_strips(image, half, bright)
     smear = MAX_SLOPE * crossing_pitch
     # Smoothing joins a ring light's twin highlights. The top-hat keeps a doubled wire and drops wider glints.
-    smooth = cv2.blur(profiles, (_odd(0.6 * wire), 1))
+    smooth = cv2.blur(profiles, (_odd(0.6 * wire), 1)) if _odd(0.6 * wire) > 1 else profiles
     ridges = np.asarray(cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, _line(2.6 * wire + smear + 2)), np.uint16)
     crests = np.asarray(cv2.dilate(ridges, _line(1.5 * wire + 2)), np.uint16)
 
     lowest = int(max(0.04 * quantile(crests[::3, ::7], 0.95), 2 * half))
     (strip, zone, whole), sizes, zones = _cut(ridges, crests, lowest, round(2 * pitch))
     strength = sizes[0] / _usual_height(zones).ravel()[zone]
-    keep = np.flatnonzero(whole & (strength > _faintest_wire(strength)))
+    keep = np.flatnonzero(whole & (strength > _faintest_wire(sampled(strength))))
     height, u, width, softness = sizes.take(keep, axis=1)
     strip_v = np.minimum(np.arange(1.0, len(profiles) + 1) * half, rows - half)
     return Wires(
@@ -71,8 +71,8 @@ def _cut(ridges: Sums, crests: Sums, lowest: int, zone_px: int) -> tuple[Indices
     highest in each zone of four strips.
     """
     strips, columns = ridges.shape
-    inside, turns = np.zeros(columns, np.uint8), np.empty(ridges.size + 1, np.int32)
-    ends, count = np.zeros(strips + 1, np.intp), 0
+    inside, turns = np.zeros(columns, np.uint8), np.empty(ridges.size + 1, np.uint32)
+    ends, count = np.zeros(strips + 1, np.uint32), 0
     for strip in range(strips):
         for x in range(columns):
             inside[x] = (ridges[strip, x] > crests[strip, x] >> 1) & (crests[strip, x] > lowest)

@@ -4,6 +4,7 @@ A lit round wire is darker at its flanks, and a saturated backlight eats into it
 is too small. The cross-section is matched against modelled ones of known diameter and blur instead.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,8 +94,9 @@ def _bin_cuts(
     """The mean place and grey of the pixels in each bin that has any."""
     last_row, last = len(image) - 1, image.shape[1] - 1
     places, greys = np.empty((len(rows), 2 * reach + 1)), np.empty((len(rows), 2 * reach + 1))
-    levels, level, low, high = np.ones(len(rows)), 0.0, 0.0, 0.0
+    levels, level, low, high = np.zeros(len(rows)), 0.0, 0.0, 0.0
     for cut in range(len(rows)):
+        levels[cut] = 1
         for pixel in range(2 * reach + 1):
             x = min(max(int(middles[cut]) + pixel - reach, 0), last)
             place = places[cut, pixel] = (x + 0.5 - middles[cut]) * bins_per_px[cut]
@@ -123,13 +125,13 @@ def _bin_cuts(
 def worst_blur(family: Family, section: Section) -> float:
     """The mean blur, plus what the softest zone of eight pitches square has over the usual one."""
     wires = family.wires
-    zone = wires.strip // 16 * wires.size[0] // 8 + (wires.u / (8 * family.pitch)).astype(int)
-    plain = family.plain
-    count = np.bincount(zone[plain])
+    side, plain = 8 * family.pitch, family.plain
+    zone = ((wires.strip >> 4) * math.ceil(wires.size[0] / side) + (wires.u * (1 / side)).astype(int))[plain]
+    count = np.bincount(zone)
     full = count >= 48
     if not full.any():
         return section.blur
-    softness = np.bincount(zone[plain], wires.softness[plain].clip(max=family.pitch))[full] / count[full]
+    softness = np.bincount(zone, wires.softness[plain].clip(max=family.pitch))[full] / count[full]
     # A blurred step rises over 2.5 standard deviations; a ridge, whose foot the top-hat cuts, over about 2.
     extra = (softness.max() ** 2 - median(softness) ** 2) / 4
     return float(np.sqrt(section.blur**2 + extra))

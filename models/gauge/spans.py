@@ -10,7 +10,7 @@ from models.findings import Pixels
 from models.gauge.breaks import Faintness, find_breaks
 from models.gauge.cells import cell_middles, grow
 from models.gauge.lattice import Family
-from models.gauge.ranks import median
+from models.gauge.ranks import median, sampled
 from models.gauge.wires import Flags, Floats, Indices
 
 GONE = 1.6  # a spacing this wide has lost a wire
@@ -41,6 +41,7 @@ class Spans:
     column: Indices
     ratio: Floats
     faintness: Faintness
+    columns: tuple[int, int]  # outside these, the maps are empty
 
 
 def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> Spans:
@@ -56,14 +57,15 @@ def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> 
     row_v = cell_middles(height, crossing.pitch)
     row_strips = wires.strip_at(row_v)
 
-    nothing = np.zeros((strips, columns), np.uint8)
+    left, right = (int(first.min()), int(last.max())) if len(first) else (0, 1)
+    nothing = np.zeros((strips, right - left), np.uint8)
 
     def paint(chosen: Flags) -> Pixels:
-        """By strip and column."""
+        """By strip and column, from `left` to `right`."""
         if not chosen.any():
             return nothing
         lengths = (last - first)[chosen]
-        starts = strip[chosen] * columns + first[chosen] - (lengths.cumsum() - lengths)
+        starts = strip[chosen] * (right - left) + first[chosen] - left - (lengths.cumsum() - lengths)
         cells = nothing.copy()
         cells.ravel()[starts.repeat(lengths) + np.arange(lengths.sum())] = 1
         return cells
@@ -76,9 +78,11 @@ def mark_spans(family: Family, crossing: Family, bright: bool, limit: float) -> 
     faded = paint(ratio > max(GONE, 1 + limit))
     gone = _lasting(faded, GONE_STRIPS)
     wide, tight = (lasting(side) if side.any() else nothing for side in (ratio > 1, ratio < 1))
-    wide, gone, faded, tight = (cells.take(row_strips, axis=0) for cells in (wide | gone, gone, faded, tight))
+    maps = np.zeros((4, len(row_v), columns), np.uint8)
+    maps[:, :, left:right] = np.array([wide | gone, gone, faded, tight]).take(row_strips, axis=1)
+    wide, gone, faded, tight = maps
     row = (wires.strip_v[strip] * len(row_v) / height).astype(int)
-    return Spans(wide, gone, faded, tight, row, (first + last) // 2, ratio, faintness)
+    return Spans(wide, gone, faded, tight, row, (first + last) // 2, ratio, faintness, (left, right))
 
 
 def _lasting(cells: Pixels, strips: int, within: int = 0) -> Pixels:
@@ -86,7 +90,9 @@ def _lasting(cells: Pixels, strips: int, within: int = 0) -> Pixels:
     if not cv2.hasNonZero(cells):
         return cells
     run = max(strips, within)
-    ahead = cv2.boxFilter(cells, -1, (1, run), None, (0, 0), False, cv2.BORDER_CONSTANT)
+    ahead = cells.copy()
+    for further in range(1, run):  # three times as fast as a box filter
+        ahead[:-further] += cells[further:]
     runs = cv2.dilate((ahead >= strips).view(np.uint8), np.ones((run, 1), np.uint8), anchor=(0, run - 1))
     return np.asarray(cv2.bitwise_and(cells, runs), np.uint8)
 
@@ -94,9 +100,9 @@ def _lasting(cells: Pixels, strips: int, within: int = 0) -> Pixels:
 def _odd_ridges(family: Family, limit: float) -> tuple[_Marks, _Marks]:
     """Spacings past the limit, and ridges so thick that they must be two wires."""
     wires = family.wires
-    thickness = wires.width / family.width
-    weight = wires.strength * thickness / median(wires.strength)
-    odd, two = np.flatnonzero(np.abs(family.ratio - 1) > limit), np.flatnonzero(thickness > DOUBLED)
+    weight = wires.strength * wires.width * (1 / (family.width * median(sampled(wires.strength))))
+    odd = np.flatnonzero((family.ratio > 1 + limit) | (family.ratio < 1 - limit))
+    two = np.flatnonzero(wires.width > DOUBLED * family.width)
     solid = np.minimum(weight[odd], weight[odd + 1]) > 0.6
     return (
         _Marks(wires.strip[odd], wires.u[odd], wires.u[odd + 1], family.ratio[odd], solid),

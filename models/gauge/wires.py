@@ -12,6 +12,8 @@ Floats = NDArray[np.floating]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+LINK_STRIPS = 4  # two pitches: one period of the crimp, and longer than a speck of dust
+
 
 @dataclass(frozen=True)
 class Wires:
@@ -48,6 +50,12 @@ class Wires:
     def nearest(self, strip: Indices, u: Floats) -> Indices:
         """The sighting nearest to each place; it lies in another strip if that strip has none."""
         return _nearest(self.strip, self.u, self.starts, self.size[0], strip, np.ascontiguousarray(u, float))
+
+    def follow(self, some: slice | Indices, drift: float, leeway: float) -> tuple[Indices, Flags]:
+        """The sighting `LINK_STRIPS` below each of these, and whether it is of the same wire."""
+        strip, u = self.strip[some] + LINK_STRIPS, self.u[some] + drift
+        below = self.nearest(strip, u)
+        return below, (self.strip[below] == strip) & (np.abs(self.u[below] - u) < leeway)
 
     def strip_at(self, v: Floats) -> Indices:
         return self.row_strips.take(v.astype(np.intp), mode="clip")

@@ -10,8 +10,13 @@ from hypothesis import strategies as st
 
 from models.anomaly.mesh.departures import departures
 from models.anomaly.mesh.repeats import _middle_two
+from models.calibration.optics import Optics
+from models.compiled import PREPARING, UNKEPT, _say_once
+from models.gauge.cells import grow, join
 from models.gauge.fits import robust_fit
+from models.gauge.lattice import find_lattice
 from models.gauge.pieces import greys_at
+from models.gauge.ranks import FEW, sampled
 from models.gauge.ridges import _sum_strips
 from models.gauge.wires import Wires
 
@@ -85,7 +90,33 @@ def test_departures_are_what_no_shift_within_the_slack_explains(rng, rows, colum
     assert np.array_equal(sure, np.max([cv2.subtract(*pair) for pair in pairs], axis=0))
 
 
-def test_a_torn_file_of_machine_code_is_written_anew(tmp_path, monkeypatch):
+@quick
+@given(seeds, sides, sides, st.integers(1, 9), st.integers(1, 9))
+def test_growing_and_joining_look_only_where_they_matter(rng, rows, columns, by_x, by_y):
+    cells = (rng.random((rows, columns)) < 3 / (rows * columns)).view(np.uint8)
+    kernel = np.ones((2 * by_y + 1, 2 * by_x + 1), np.uint8)
+    assert np.array_equal(grow(cells, by_x, by_y), cv2.dilate(cells, kernel))
+    closed = cv2.morphologyEx(np.pad(cells, 20), cv2.MORPH_CLOSE, kernel)
+    assert np.array_equal(join(cells, by_x, by_y), closed[20:-20, 20:-20])
+
+
+@pytest.mark.parametrize("wires", [200, 205, 256])
+def test_a_sample_of_many_sightings_has_every_wire(wires):
+    sightings = np.tile(np.arange(wires), 220)
+    assert len(sampled(sightings)) < FEW
+    assert len(set(sampled(sightings))) == wires
+
+
+@pytest.mark.parametrize("distortion_pct", range(-90, -10, 10))
+def test_a_senseless_distortion_gives_no_senseless_pitch(distortion_pct):
+    pixels = (np.indices((200, 200)) % 20 < 4).any(axis=0) * np.uint8(200)
+    lattice = find_lattice(pixels, 20, 20, 4, Optics((200, 200), distortion_pct))
+    assert lattice is None or 10 < lattice.warp.pitch < 40
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch, caplog):
+    """Loads a loop as a new process would, and returns what that says."""
     monkeypatch.setattr("models.compiled._loops", [])
     source = tmp_path / "doubling.py"
     source.write_text("from models.compiled import compiled\n@compiled\ndef twice(n: int): return 2 * n\n")
@@ -93,10 +124,23 @@ def test_a_torn_file_of_machine_code_is_written_anew(tmp_path, monkeypatch):
     def start():
         spec = importlib.util.spec_from_file_location("builtins", source)
         spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
-        return module.twice(21)
+        _say_once.cache_clear()
+        caplog.clear()
+        assert module.twice(21) == 42
+        return caplog.messages
 
-    assert start() == 42
+    return start
+
+
+def test_a_torn_file_of_machine_code_is_written_anew(tmp_path, start):
+    assert [start(), start()] == [[PREPARING], []]
     (code,) = tmp_path.rglob("*.nbc")
     code.write_bytes(b"")
-    assert [start(), start()] == [42, 42]
+    assert [start(), start()] == [[PREPARING], []]
     assert code.stat().st_size
+
+
+def test_with_no_folder_for_machine_code_every_start_says_what_to_do(tmp_path, monkeypatch, start):
+    (tmp_path / "__pycache__").touch()  # a file in a folder's place stops root too
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "__pycache__"))
+    assert [start(), start()] == [[UNKEPT], [UNKEPT]]

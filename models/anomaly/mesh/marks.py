@@ -36,14 +36,15 @@ def mark(swatch: Swatch, expected: Expected) -> Pixels:
         return np.asarray(cv2.dilate(plane, slack, iterations=slacks), np.uint8)
 
     outside, sure = departures(image, low, high, slack_x, slack_y)
-    tolerances = _tolerances(swatch, high, outside, widest(sure))
+    tolerances = _tolerances(swatch, high, outside, sure, slack)
     if swatch.backlit:
         crust = _crust(cv2.subtract(image, high), cv2.subtract(low, image), expected, round(swatch.wire))
         cv2.max(sure, crust, sure)
     # A wire's excuse for being here may lie just outside the picture.
     sure[: slack_y + 1] = sure[-slack_y - 1 :] = sure[:, : slack_x + 1] = sure[:, -slack_x - 1 :] = 0
     if swatch.backlit:  # a shadow hardly varies, and its edge is held to the light
-        weights = _weigh(sure, image, widest(cv2.LUT(high, tolerances)), _GREYS, False)
+        bars = np.maximum(_GREYS, tolerances.min())
+        weights = _weigh(sure, image, widest(cv2.LUT(high, tolerances)), bars, False)
     else:
         weights = _weigh(sure, image, high, tolerances, True)
     return _marked(widest(weights), image, low, high, widest(outside, 2), tolerances)
@@ -52,12 +53,16 @@ def mark(swatch: Swatch, expected: Expected) -> Pixels:
 @compiled
 def _weigh(sure: Greys, image: Greys, high: Greys, bars: Greys, shines: bool) -> Pixels:
     """From 0 at the bar for a pixel's grey in `high`, to 255 at `SURE` times that."""
-    weights, lowest = np.zeros(sure.shape, np.uint8), bars.min()
+    weights, lowest = np.zeros(sure.shape, np.uint8), bars[0, 0]
+    for grey in range(256):
+        lowest = min(lowest, bars[0, grey])
     for y in range(len(sure)):
         for start in range(0, sure.shape[1], RUN_PX):
             if _any_above(sure[y, start : start + RUN_PX], lowest):
-                for x in range(start, min(start + RUN_PX, sure.shape[1])):
+                for x in range(np.uintp(start), np.uintp(min(start + RUN_PX, sure.shape[1]))):
                     bar = np.intp(bars[0, high[y, x]])
+                    if sure[y, x] <= bar:
+                        continue
                     shine = min(np.intp(over(image[y, x], high[y, x])), high[y, x] // SHINE) if shines else 0
                     excess = np.intp(sure[y, x]) - shine - bar
                     if excess > 0:
@@ -109,10 +114,11 @@ def _crust(gain: MatLike, loss: MatLike, expected: Expected, wire: int) -> MatLi
     return out
 
 
-def _tolerances(swatch: Swatch, high: Pixels, outside: MatLike, sure: MatLike) -> Pixels:
+def _tolerances(swatch: Swatch, high: Pixels, outside: Pixels, sure: Pixels, slack: Pixels) -> Pixels:
     """For each expected grey, since belt, flanks and knuckles each vary in their own way."""
-    rows = np.s_[:: math.ceil(high.size / SAMPLES) | 1]
-    sample = [high[rows], cv2.min(outside[rows], sure[rows])]
+    rows = np.arange(0, len(high), math.ceil(high.size / SAMPLES) | 1)
+    near = sure.take(rows + np.arange(len(slack))[:, None] - len(slack) // 2, axis=0, mode="clip").max(axis=0)
+    sample = [high[rows], cv2.min(outside[rows], cv2.dilate(near, slack[:1]))]
     good = None if swatch.named is None else ~swatch.named_at(sample[0].shape)
     counts = cv2.calcHist(sample, [0, 1], good, [256, 64], [0, 256, 0, 64])
     below = np.asarray(cv2.integral(counts, sdepth=cv2.CV_32F))[:, 1:]

@@ -64,7 +64,7 @@ class Swatch:
         if self.named is None:
             return np.zeros(shape, np.uint8)
         reach = round(further_pitches * CELLS_PER_PITCH)
-        grown = grow(self.named, reach, reach)
+        grown = grow(self.named, reach, reach) if reach else self.named
         return np.asarray(cv2.resize(grown, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT), np.uint8)
 
     def box_px(self, box: Box) -> Box:
