@@ -90,7 +90,9 @@ def plant(folder: Path, defects: int, port: int) -> Iterator[Opened]:
 def serving(arguments: list[str], port: int) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
     process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     try:
-        with httpx2.Client(base_url=f"http://127.0.0.1:{port}/api/v1", timeout=120, trust_env=False) as client:
+        with httpx2.Client(
+            base_url=f"http://127.0.0.1:{port}/api/v1", timeout=120, trust_env=False
+        ) as client:
             while process.poll() is None:
                 with suppress(httpx2.TransportError):
                     client.get("/plant").raise_for_status()

@@ -122,7 +122,7 @@ def _within(periods: list[Period], cursor: Key | None, backwards: bool) -> Key |
         near = max((until for since, until in periods if not cursor or (since, "") < cursor), default=None)
     else:
         near = min((since for since, until in periods if not cursor or (until, "") > cursor), default=None)
-    return near and _later(cursor, (near, ""), backwards)
+    return _later(cursor, (near, ""), backwards) if near else None
 
 
 def _of_rolls(connection: Connection, filters: Filters, name: str) -> list[Period]:

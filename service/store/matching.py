@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Literal, TypedDict, cast
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, and_, case, func, select, true
 
 from service.plant_time import ShiftHours
 from service.store.portable import unindexed
@@ -22,6 +22,7 @@ _UNREVIEWED = case((defects.c.needs_review, "disputed"), else_="unreviewed")
 REVIEW = case(REVIEWED, value=defects.c.review_state, else_=_UNREVIEWED)
 SLACK_MM = 0.00005  # sizes are shown to four decimals, and a defect matches the size that it shows
 ON_ROLLS = ("roll_id", "lot", "order")
+PLACES = ("along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm")
 FEW = 15_000  # rows that can be fetched and sorted in a few milliseconds
 
 
@@ -111,9 +112,7 @@ def where(filters: Filters, by_time: bool = False) -> ColumnElement[bool]:
 def shortcut(connection: Connection, filters: Filters, times: int = 1) -> ColumnElement[bool] | None:
     """`where`, by way of an index of sizes, places or rolls, if one leaves under `times` `FEW` rows."""
     for condition in _ranges(filters):
-        beyond = (
-            select(literal_column("1")).select_from(defects).where(condition).offset(times * FEW).limit(1)
-        )
+        beyond = select(true()).select_from(defects).where(condition).offset(times * FEW).limit(1)
         if not connection.scalar(beyond):
             return and_(condition, unindexed(*conditions(filters), STANDS))
     return None

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, asc, desc, exists, 
 
 from service.plant_time import EARLIEST, LATEST
 from service.store import coverage
-from service.store.matching import ON_ROLLS, Filters, without
+from service.store.matching import ON_ROLLS, PLACES, Filters, without
 from service.store.portable import listed, pinned, unindexed
 from service.store.rollups import occupied
 from service.store.rollups.stretches import MEASURED, MEASURES, NANO, PRODUCT, STRETCHES, WHOLE
@@ -38,14 +38,14 @@ def products(connection: Connection, filters: Filters, most: int) -> tuple[list[
     found = totals(connection, STRETCHES, filters, PRODUCT, ["measured"])
     if sum(count for _, count in found.values()) <= most:
         return _few_products(connection, filters, {key[2] for key in found}), False
-    rows = [
+    rows: list[dict[str, Any]] = [
         dict(zip(PRODUCT, key[1:], strict=True)) | {"recipe": key[1] or None, "stretches": int(count)}
         for key, (_, count) in found.items()
         if count
     ]
     named, busy = [row for row in rows if row["recipe"]], [(EARLIEST, LATEST)]
     if filters.keys() & ON_ROLLS:
-        busy = occupied.periods(connection, STRETCHES, filters, PRODUCT)
+        busy = occupied.periods(connection, STRETCHES, without(filters, *PLACES), PRODUCT)
     period = busy[0][0], busy[-1][1]
     wanted = [(row["recipe_version"], bool(row["calibrated"]), *period) for row in named]
     for row, (first, last) in zip(named, ends(connection, filters, wanted), strict=True):

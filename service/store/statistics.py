@@ -12,10 +12,10 @@ from sqlalchemy import Connection, func, select
 from service.lanes import united
 from service.records import Span
 from service.store import coverage
-from service.store.matching import Filters, without
+from service.store.matching import PLACES, Filters, without
 from service.store.portable import seconds
 from service.store.rollups import occupied
-from service.store.rollups.defects import DEFECTS, LANE_MM, PLACES, lanes, widened
+from service.store.rollups.defects import DEFECTS, LANE_MM, lanes, widened
 from service.store.rollups.plan import plan
 from service.store.rollups.stretches import MICRO, STRIP, clipped
 from service.store.rollups.totals import totals
@@ -96,7 +96,7 @@ class Survey:
                 whole = left_mm + left_um2 / length_um / MICRO, right_mm + right_um2 / length_um / MICRO
                 if parts := self._parts(seen) if seen else [whole]:
                     total_mm += length_um / MICRO
-                    strips += [(length_um / MICRO, *part) for part in parts]
+                    strips += [(length_um / MICRO, left, right) for left, right in parts]
         return total_mm, strips
 
     def _tallies(self, by: list[str], edges_s: list[int]) -> tuple[Tally, Tally]:

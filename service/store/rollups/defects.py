@@ -6,7 +6,7 @@ from typing import Any, cast
 from sqlalchemy import ColumnElement, Connection, Double, Text, case, func, literal_column, type_coerce
 
 from service.store import matching
-from service.store.matching import COUNTS, FINAL_LABEL, REVIEW, SLACK_MM, STANDS, Filters, without
+from service.store.matching import COUNTS, FINAL_LABEL, PLACES, REVIEW, SLACK_MM, STANDS, Filters, without
 from service.store.portable import Greater
 from service.store.rollups.ledger import DAY_S, HOUR_S, QUARTER_S, Keyed, Ledger, Rollup, keyed_alike, tables
 from service.store.tables import SIZE_MM, defects
@@ -14,7 +14,6 @@ from service.store.tables import SIZE_MM, defects
 SIZES_MM = (1, 2, 3, 4, 5, 10, 15, 20, 25, 30, 50, 100, 200, 500, 1000)  # the limits that sums can apply
 LANE_MM = 10.0  # likewise, lanes of any multiple
 TIE = 1e-9  # of a lane; databases differ in how they round a half
-PLACES = ("along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm")
 
 
 def lanes(lane_mm: float) -> dict[str, ColumnElement[Any]]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, ColumnElement, Connection, Double, Integer, Table, Text
+from sqlalchemy.types import TypeEngine
 
 from service.store.matching import Filters, on_rolls
 from service.store.tables import Serial, metadata
@@ -54,8 +55,8 @@ def tables(noun: str, keys: Mapping[str, ColumnElement[Any]], facts: Collection[
     """The sums, and the changes. A double holds a whole number exactly, and cannot overflow."""
 
     def columns(*, keyed: bool) -> list[Column[Any]]:
-        kinds = {name: Text if isinstance(key.type, Text) else Double for name, key in keys.items()}
-        by = {"scope": Text, "at_s": BigInteger} | kinds
+        by: dict[str, TypeEngine[Any]] = {"scope": Text(), "at_s": BigInteger()}
+        by |= {name: Text() if isinstance(key.type, Text) else Double() for name, key in keys.items()}
         return [
             *(Column(name, kind, nullable=False, primary_key=keyed) for name, kind in by.items()),
             *(Column(name, Double, nullable=False) for name in facts),

@@ -46,8 +46,9 @@ def ends(connection: Connection, ledger: Ledger, filters: Filters, known: Filter
         first, last = connection.execute(select(func.min(time), func.max(time)).where(few)).one()
         return (first, last) if first else None
     query = select(ledger.time).where(ledger.where(filters | {"since": since, "until": until}, True)).limit(1)
-    first = connection.scalar(query.order_by(ledger.time))
-    return (first, connection.execute(query.order_by(ledger.time.desc())).scalar_one()) if first else None
+    if not (earliest := connection.scalar(query.order_by(ledger.time))):
+        return None
+    return earliest, connection.execute(query.order_by(ledger.time.desc())).scalar_one()
 
 
 def _starts_s(connection: Connection, chosen: Plan, span_s: int, from_s: int, to_s: int) -> list[int]:

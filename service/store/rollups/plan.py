@@ -15,7 +15,7 @@ from service.store.rollups.ledger import PLANT, Keyed, Ledger, Rollup
 from service.store.rollups.stretches import WHOLE_MM
 from service.store.tables import rolls
 
-FEW_RECORDS = 40_000  # on the rolls that are asked for; the index of rolls finds those sooner
+FEW_RECORDS = 20_000  # on the rolls that are asked for; the index of rolls finds those sooner
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +51,8 @@ def plan(
 
 def extent_s(connection: Connection, plan: Plan, filters: Filters) -> tuple[float, float]:
     """The filters' period. Past the records, it ends with one of the longest spans."""
-    ends = (select(end(plan.ledger.time)).scalar_subquery() for end in (func.min, func.max))
-    first, last = connection.execute(select(*ends)).one()
+    earliest, latest = (select(end(plan.ledger.time)).scalar_subquery() for end in (func.min, func.max))
+    first, last = connection.execute(select(earliest, latest)).one()
     if first is None:
         return 0, 0
     span_s, since, until = plan.rollup.spans_s[-1], filters.get("since", first), filters.get("until")

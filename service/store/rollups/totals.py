@@ -69,7 +69,8 @@ def _summed(
     if whole := [(slot, grains[span_s], from_s, to_s) for slot, span_s, from_s, to_s in parts if span_s]:
         each = listed(connection, whole, slot=int, grain=int, from_s=int, to_s=int)
         inside = sums.c.grain == each.c.grain, sums.c.at_s >= each.c.from_s, sums.c.at_s < each.c.to_s
-        keys, values = [sums.c[key] for key in by], [sums.c[name] for name in facts]
+        keys: Columns = [sums.c[key] for key in by]
+        values: Columns = [sums.c[name] for name in facts]
         yield from _over(connection, each, bool(edges_s), keys, values, [*inside, *chosen.on(sums)])
 
         starts_s = [from_s for _, _, from_s, _ in whole]

@@ -151,6 +151,12 @@ def test_a_slip_is_an_error(client):
     assert client.get("/statistics/control?roll_id=9").status_code == 404
 
 
+def test_a_station_that_is_not_there_is_an_error(client, dialect):
+    wanted = "holds only its own records" if dialect == "sqlite" else "no station has the name 'line-9'"
+    for path in ("/defects", "/defects.csv", "/statistics/density", "/statistics/control"):
+        assert wanted in client.get(f"{path}?station=line-9").json()["detail"]
+
+
 def test_a_full_queue_refuses_and_a_refusal_frees_its_place(client, monkeypatch):
     monkeypatch.setattr(statistics.SUMS, "most", 1)
     assert client.get("/statistics/pareto?roll_id=9").status_code == 404

@@ -75,13 +75,15 @@ export async function show(root, { values, signal }) {
       return [head, h(".card", null, reason ? failure(reason) : empty(t("stats.no_measurements")))];
     const counts = {
       size: number(control.subgroup_size),
-      count: number(control.stretches),
+      count: number(control.charted),
+      latest: number(control.stretches),
       old: number(control.unattributed),
     };
     const note = h(
       ".muted.stats-note",
       null,
       t("stats.control_note", counts),
+      control.charted > control.stretches && t("stats.control_latest", counts),
       control.unattributed > 0 && t("stats.unattributed", counts),
     );
     return [

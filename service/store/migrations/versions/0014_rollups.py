@@ -56,5 +56,6 @@ def upgrade() -> None:
 
 
 def _column(name: str) -> sa.Column[Any]:
-    kind = sa.Text() if name in TEXTS else sa.BigInteger() if name == "at_s" else sa.Double()
-    return sa.Column(name, kind, nullable=False)
+    if name in TEXTS:
+        return sa.Column(name, sa.Text(), nullable=False)
+    return sa.Column(name, sa.BigInteger() if name == "at_s" else sa.Double(), nullable=False)

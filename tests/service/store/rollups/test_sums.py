@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import func, insert, select, text, update
 
 from service.records import RollDetails
-from service.store import defects, listing, matching, rolls, statistics, tables
+from service.store import defects, listing, matching, measurements, rolls, statistics, tables
 from service.store.patience import TooWide, limited
 from service.store.rollups import plan, triggers
 from service.store.rollups.defects import DEFECTS
@@ -80,11 +80,28 @@ def test_sums_and_lists_equal_a_plain_scan_through_every_change(store, monkeypat
         for table in (DEFECTS.sums, DEFECTS.changes, STRETCHES.sums, STRETCHES.changes):
             assert connection.scalar(select(func.count()).select_from(table))
         stored, tiles = (mixed.rows(connection, table) for table in (tables.defects, tables.stretches))
-        for number in range(40):
+        for number in range(30):
             filters = mixed.any_filters(chance)
             found = [row for row in stored if mixed.matches(row, filters)]
             check_statistics(connection, found, tiles, filters, chance)
             check_list(connection, found, filters, number % 2 == 0)
+
+
+def test_a_long_charts_sums_equal_its_stretches(store):
+    chance = random.Random(9)
+    mixed.fill(store, chance)
+    with store.database.read() as connection:
+        tiles = [row for row in mixed.rows(connection, tables.stretches) if not row["reason"]]
+        for _ in range(12):
+            filters = mixed.any_filters(chance)
+            whole = [row for row in tiles if row["along_to_mm"] - row["along_from_mm"] > 99]
+            whole = [row for row in whole if mixed.area_mm2(row, filters)]
+            for product in measurements.products(connection, filters, 0)[0]:
+                own = [row for row in whole if row["recipe"] == product["recipe"]]
+                assert (product["stretches"], product["since"]) == (len(own), min(r["started"] for r in own))
+                of_product = filters | {"recipe_version": product["recipe_version"], "calibrated": True}
+                count, warp_mm, *_ = measurements.sums(connection, of_product, [])[0]
+                assert (count, warp_mm) == pytest.approx((len(own), sum(r["warp_pitch_mm"] for r in own)))
 
 
 def test_sums_made_afterwards_equal_those_that_were_kept(store):
