@@ -1,68 +1,33 @@
 """station.toml: one place on a line, with one camera or several side by side."""
 
-import datetime
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
-from acquisition.camera.settings import CameraSettings, Signal
-from models.calibration.optics import LIGHT_TERMS, PLAIN, Optics
-from models.recipe import Positive, Recipe, load_recipe
-from models.toml_file import ConfigError, RelativePath, Section, check_values, read_toml
-from service.settings import cameras
+from acquisition.camera.settings import Signal
+from models.calibration.optics import PLAIN, Optics
+from models.recipe import Recipe, load_recipe
+from models.toml_file import ConfigError, RelativePath, Section, read_toml
 from service.settings.api import Api
+from service.settings.cameras import VIEW_KEYS, Mounted, mounted
 from service.settings.database import refuse_misshapen
 from service.settings.forward import Forward
 from service.settings.modbus import Marker, Modbus
 from service.settings.mqtt import Mqtt
 from service.settings.plant import Plant
+from service.settings.sources import Calibration as Calibration
+from service.settings.sources import Camera as Camera
+from service.settings.sources import Folder as Folder
+from service.settings.sources import MeshMoves, Rate
+from service.settings.sources import Simulator as Simulator
 from service.settings.storage import Storage
 
 SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
 MM_PER_S = 1000 / 60  # in one m/min
 QUARTER_TURNS = {"up": 0, "left": 1, "down": 2, "right": 3}  # clockwise, until the mesh moves up
-CAMERA_KEYS = ("source", "mesh_moves", "calibration")
-
-Rate = Annotated[float, Field(ge=0.001, le=1000, strict=True)]
-Side = Annotated[int, Field(ge=64, le=8192, strict=True)]
-Weight = Annotated[float, Field(ge=-20, le=20, strict=True)]
-Offset = Annotated[float, Field(ge=-20_000, le=20_000, strict=True)]
-MeshMoves = Literal["up", "down", "left", "right"]
-
-
-class Folder(Section):
-    kind: Literal["folder"]
-    path: RelativePath
-    fps: Rate = 20
-
-
-class Camera(CameraSettings):
-    kind: Literal["genicam"]
-
-    @field_validator("cti")
-    @classmethod
-    def _beside_file(cls, cti: str, info: ValidationInfo) -> str:
-        """A bare name that is not beside the file is left for GENICAM_GENTL64_PATH."""
-        path = (info.context or {}).get("folder", Path()) / Path(cti).expanduser()
-        return str(path) if Path(cti).name != cti or path.is_file() else cti
-
-
-class Simulator(Section):
-    kind: Literal["simulator"]
-    fps: Rate = 5
-    m_per_min: float | None = Field(None, ge=-1000, le=1000, strict=True)
-    defects_per_m: float = Field(4, ge=0, strict=True)
-    anomalies_per_m: float = Field(0, ge=0, strict=True)
-    light: Literal["front", "back"] = "front"
-    size_px: tuple[Side, Side] = (2048, 1088)
-    seed: int = Field(0, strict=True)
-    frames: int | None = Field(None, ge=1, strict=True)
-    loop_mm: Positive | None = None
-    edges_mm: tuple[Offset, Offset] | None = None  # the roll's; without them it is wider than the views
 
 
 class Counted(Section):
@@ -109,43 +74,6 @@ class PlcEncoder(PlcPosition):
         return self
 
 
-class Calibration(Section):
-    mm_per_px: Positive
-    date: datetime.date = Field(strict=True)
-    # The rest is of pictures as the camera takes them, so that `mesh_moves` may change.
-    size_px: tuple[Side, Side] | None = None
-    distortion_pct: float | None = Field(None, ge=-10, le=10, strict=True)
-    light: tuple[Weight, ...] | None = Field(None, min_length=LIGHT_TERMS, max_length=LIGHT_TERMS)
-
-    @property
-    def optics(self) -> Optics:
-        return Optics(self.size_px, self.distortion_pct, self.light or ())
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.size_px is None and (self.distortion_pct is not None or self.light):
-            raise ValueError("distortion_pct and light need size_px; `wiresight calibrate` writes all three")
-        return self
-
-
-class Mounted(Section):
-    """One of [[cameras]], with what it has inherited."""
-
-    name: str = Field(strict=True)
-    across_mm: Offset = Field(ge=0)  # its view's left edge
-    along_mm: Offset = 0.0  # its view's top edge; more is further upstream
-    mesh_moves: MeshMoves = "up"
-    source: Folder | Camera | Simulator = Field(discriminator="kind")
-    calibration: Calibration | None = None
-
-    @field_validator("name")
-    @classmethod
-    def _plain(cls, name: str) -> str:
-        if not re.fullmatch(r"\w[\w.-]{0,31}", name):
-            raise ValueError('give up to 32 letters, digits, dots, hyphens and underscores, such as "left-1"')
-        return name
-
-
 class Station(Section):
     """With `cameras`, its `source`, `mesh_moves` and `calibration` are the first one's."""
 
@@ -172,7 +100,7 @@ class Station(Section):
     def views(self) -> tuple[Self, ...]:
         """Each camera as a station of its own."""
         return tuple(
-            self.model_copy(update={key: getattr(camera, key) for key in CAMERA_KEYS} | {"cameras": ()})
+            self.model_copy(update={key: getattr(camera, key) for key in VIEW_KEYS} | {"cameras": ()})
             for camera in self.cameras
         ) or (self,)
 
@@ -181,10 +109,24 @@ class Station(Section):
         """Of the `views`. A single camera's is empty."""
         return tuple(camera.name for camera in self.cameras) or ("",)
 
+    @property
+    def middle(self) -> int:
+        """The place among the `views` of the camera that even a narrow roll is likely to pass."""
+        lanes = sorted(range(len(self.cameras)), key=lambda lane: self.cameras[lane].across_mm) or [0]
+        return lanes[(len(lanes) - 1) // 2]
+
+    def view(self, name: str | None) -> Self:
+        """For work on one camera's pictures, so with several it must be named. Raises `ConfigError`."""
+        if self.cameras and name is None:
+            raise ConfigError(
+                f"the station has several cameras; give --camera, one of {', '.join(self.names)}"
+            )
+        return self.views[self.lane(name)]
+
     def lane(self, name: str | None) -> int:
-        """A camera's place among the `views`; the first, if none is named. Raises `ConfigError`."""
+        """A camera's place among the `views`; the `middle`, if none is named. Raises `ConfigError`."""
         if name is None:
-            return 0
+            return self.middle
         if not self.cameras:
             raise ConfigError("the station has no [[cameras]], so name none")
         if name not in self.names:
@@ -320,7 +262,7 @@ class Station(Section):
                     f"{name}.kind {problem}; under [{name}] set kind to one of {', '.join(kinds)}"
                 )
         return (
-            values | _mounted(values, (info.context or {}).get("folder", Path()))
+            values | mounted(values, (info.context or {}).get("folder", Path()))
             if "cameras" in values
             else values
         )
@@ -361,15 +303,11 @@ def of_camera(name: str, message: str) -> str:
     return f"camera {name}: {message}" if name else message
 
 
-def _mounted(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    found = []
-    for number, table in enumerate(cameras.tables(values), 1):
-        try:
-            found.append(check_values(table, Mounted, f"[[cameras]] number {number}", folder))
-        except ConfigError as error:
-            raise ValueError(str(error)) from error
-    cameras.check(found)
-    return {key: getattr(found[0], key) for key in CAMERA_KEYS} | {"cameras": found}
+def load_view(path: Path | None, camera: str | None) -> Station | None:
+    """For commands that take --config and --camera."""
+    if path is None and camera is not None:
+        raise ConfigError("--camera needs --config, the file of the station that has it")
+    return read_toml(path, Station).view(camera) if path else None
 
 
 def load_station(path: Path) -> tuple[Station, Recipe]:

@@ -5,7 +5,7 @@ from typing import Literal
 Kind = Literal[
     # Camera and motion
     "source_down", "frames_lost", "lost", "incomplete", "no_frames", "encoder_slip", "between_frames",
-    "motion_unknown",
+    "motion_unknown", "between_views",
     # Picture
     "dark", "blank", "blinded", "defocused", "faint", "fouled", "covered", "no_mesh", "too_small",
     "wrong_size",

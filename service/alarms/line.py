@@ -29,6 +29,7 @@ ADVICE = {
     "lost": "frames were lost, and no others covered their mesh",
     "incomplete": "frames arrive with parts missing; check the cable, the MTU and the socket buffers",
     "between_frames": "frames do not overlap; trigger more often or slow the line",
+    "between_views": "no camera sees a strip between two views; check across_mm, and for a slit in the mesh",
     "motion_unknown": "the mesh's motion cannot be followed; check the line's speed and the light",
     "unreadable": "an image file cannot be read; the log names it",
     "error": "inspecting a picture failed; the log has the cause",

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every label takes its values from the program, so the series are bounded."""
+"""Prometheus metrics. Labels come from the program or the station's file, so the series are bounded."""
 
 import shutil
 import threading
@@ -18,7 +18,7 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from service.api.families import CONTENT_TYPE, counter, gauge, processes
 from service.api.inputs import StationStore, TheLine
 from service.line.tally import BOUNDS_MS, Tally
-from service.live import Plc, State, Status
+from service.live import CameraStatus, Plc, State, Status
 from service.store import Store, StoreError, rolls
 
 STORE_S = 2.0  # how long a scrape waits for the disk
@@ -56,6 +56,7 @@ class _Scrape:
     def collect(self) -> Iterator[Metric]:
         yield from _line(self.status)
         yield from _counts(self.status)
+        yield from _cameras(self.status.cameras) if self.status.cameras else ()
         yield from _plc(self.status.plc) if self.status.plc else ()
         yield from _mqtt(self.status)
         yield from _forward(self.status)
@@ -98,6 +99,21 @@ def _counts(status: Status) -> Iterator[Metric]:
     yield counter("net_runs", "Crops and tiles that went through a net", status.nets.runs)
     yield counter("storage_dropped", "Changes given up; their mesh is uninspected", status.storage.dropped)
     yield counter("restarts", "Failures of each child process", status.restarts.model_dump(), "process")
+
+
+def _cameras(cameras: list[CameraStatus]) -> Iterator[Metric]:
+    states = GaugeMetricFamily("wiresight_camera_state", "1 for its state", labels=["camera", "state"])
+    for camera in cameras:
+        for state in (*get_args(State), "outside"):
+            states.add_metric([camera.name, state], state == camera.state)
+    yield states
+    for name in ("received", "inspected", "lost", "failed", "uninspectable"):
+        counts = {camera.name: getattr(camera.frames, name) for camera in cameras}
+        yield counter(
+            f"camera_frames_{name}", f"Its share of wiresight_frames_{name}_total", counts, "camera"
+        )
+    restarts = {camera.name: camera.restarts for camera in cameras}
+    yield counter("camera_restarts", "Failures of its process", restarts, "camera")
 
 
 def _plc(plc: Plc) -> Iterator[Metric]:

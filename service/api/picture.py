@@ -15,11 +15,13 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from models.findings import Pixels, Verdict
+from models.toml_file import ConfigError
 from service.api.defects import Jpeg
-from service.api.inputs import Name, NoQuery, Strict
+from service.api.inputs import Name, Strict
 from service.heat import tint
 from service.image_result import ImageDefect, Rounded
 from service.live import Line, Still
+from service.station import Station
 
 FRESH_S = 0.3
 MAX_SIDE_PX = 1280
@@ -31,6 +33,7 @@ router = APIRouter(tags=["line"])
 
 class LivePicture(BaseModel):
     frame: str = Field(description="Send it back as `after`")
+    camera: str | None = Field(description="Null without [[cameras]]")
     taken: datetime
     age_s: Rounded
     roll_id: int
@@ -45,7 +48,11 @@ class LivePicture(BaseModel):
     heat: str | None = Field(description="A PNG to stretch over it, likewise; null where it would be clear")
 
 
-class LiveQuery(Strict):
+class CameraQuery(Strict):
+    camera: Name | None = Field(None, description="One of the status's `cameras`; the middle one by default")
+
+
+class LiveQuery(CameraQuery):
     after: Name | None = Field(None, description="The `frame` that the client already shows")
 
 
@@ -57,10 +64,10 @@ class _Encoded:
 
 
 class Pictures:
-    """For the event loop's thread."""
+    """One camera's. For the event loop's thread."""
 
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    def __init__(self, line: Line, lane: int, name: str) -> None:
+        self._line, self._lane, self._name = line, lane, name
         self._latest: _Encoded | None = None
         self._fetching: asyncio.Task[None] | None = None
         self._began_s = -math.inf
@@ -74,14 +81,26 @@ class Pictures:
         return self._latest
 
     def _fetch(self) -> None:
-        if still := self._line.latest():
-            self._latest = _encode(still)
+        if still := self._line.latest(self._lane):
+            self._latest = _encode(still, self._name or None)
+
+
+def pictures_of(line: Line, station: Station) -> list[Pictures]:
+    return [Pictures(line, lane, name) for lane, name in enumerate(station.names)]
+
+
+def lane_of(request: Request, camera: str | None) -> int:
+    station: Station = request.app.state.station
+    try:
+        return station.lane(camera)
+    except ConfigError as error:
+        raise HTTPException(422, f"camera: {error}") from None
 
 
 @router.get("/live", response_model=LivePicture | None)
 async def get_live(request: Request, query: Annotated[LiveQuery, Query()]) -> Response:
     """The latest frame with its findings, however old it is. Null until there has been one."""
-    pictures: Pictures = request.app.state.pictures
+    pictures: Pictures = request.app.state.pictures[lane_of(request, query.camera)]
     body = "null"
     if latest := await pictures.latest():
         known = {"image": None, "heat": None} if latest.picture.frame == query.after else {}
@@ -91,9 +110,9 @@ async def get_live(request: Request, query: Annotated[LiveQuery, Query()]) -> Re
 
 
 @router.get("/live/image", response_class=Jpeg)
-async def get_live_image(request: Request, _: NoQuery) -> Response:
+async def get_live_image(request: Request, query: Annotated[CameraQuery, Query()]) -> Response:
     """The same frame as a plain picture."""
-    pictures: Pictures = request.app.state.pictures
+    pictures: Pictures = request.app.state.pictures[lane_of(request, query.camera)]
     if latest := await pictures.latest():
         return Jpeg(latest.jpeg, headers=UNCACHED)
     raise HTTPException(404, "no frame has come since the service started; /status says why")
@@ -106,7 +125,7 @@ def reduced(pixels: Pixels) -> Pixels:
     return pixels
 
 
-def _encode(still: Still) -> _Encoded:
+def _encode(still: Still, camera: str | None) -> _Encoded:
     pixels, inspection = still.sight.pixels, still.sight.scene.inspection
     jpeg = cv2.imencode(".jpg", reduced(pixels), (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1].tobytes()
     heat = None
@@ -115,6 +134,7 @@ def _encode(still: Still) -> _Encoded:
     age_s = time.monotonic() - still.taken_s
     picture = LivePicture(
         frame=uuid4().hex,
+        camera=camera,
         taken=datetime.now(UTC) - timedelta(seconds=age_s),
         age_s=age_s,
         roll_id=still.roll_id,

@@ -49,6 +49,6 @@ def station_app(store: Store, line: Line, station: Station, shelf: Recipes) -> F
         metrics=metrics.router,
         large_bodies_bytes=LARGE_BODIES_BYTES,
     )
-    app.state.line, app.state.recipes, app.state.pictures = line, shelf, picture.Pictures(line)
+    app.state.line, app.state.recipes, app.state.pictures = line, shelf, picture.pictures_of(line, station)
     app.state.roll_lock, app.state.uploads = threading.Lock(), uploads.Turns()
     return app

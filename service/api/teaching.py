@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field
 
 from models.teaching.lesson import FALSE_ALARM_RANGE_PCT, MAX_IMAGES, MIN_IMAGES
 from service.api.inputs import Name, NoQuery, StationStore, Strict, TheLine
+from service.api.picture import lane_of
 from service.api.recipes import Recipe, TheRecipes, get_recipe
 from service.api.roles import Operator
 from service.recipes.gathering import NoMaterial
@@ -17,6 +18,7 @@ router = APIRouter(tags=["recipes"])
 
 class NewLesson(Strict):
     name: Annotated[Name, Field(min_length=1)]
+    camera: Name | None = Field(None, description="Of several, whose frames teach; the middle one by default")
     frames: int = Field(12, ge=MIN_IMAGES, le=MAX_IMAGES, strict=True)
     false_alarm_pct: float = Field(
         1, ge=FALSE_ALARM_RANGE_PCT[0], le=FALSE_ALARM_RANGE_PCT[1], strict=True, description="Of good frames"
@@ -45,12 +47,19 @@ class TaughtRecipe(Recipe):
 
 @router.post("/recipes/teach", status_code=201)
 def teach_recipe(
-    lesson: NewLesson, store: StationStore, line: TheLine, book: TheRecipes, actor: Operator, _: NoQuery
+    request: Request,
+    lesson: NewLesson,
+    store: StationStore,
+    line: TheLine,
+    book: TheRecipes,
+    actor: Operator,
+    _: NoQuery,
 ) -> TaughtRecipe:
     """Learns from the good material that is passing now. The recipe is tried and numbered, not activated."""
+    lane = lane_of(request, lesson.camera)
     try:
         taught = book.teacher.teach(
-            lesson.name, lesson.frames, lesson.false_alarm_pct, lesson.timeout_s, actor, line
+            lesson.name, lesson.frames, lesson.false_alarm_pct, lesson.timeout_s, actor, line, lane
         )
     except (Busy, NoMaterial) as error:
         raise HTTPException(409, str(error)) from None

@@ -4,7 +4,8 @@ import codecs
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,19 @@ from service.station import Calibration
 SECTION = "calibration"
 
 
-def section(calibration: Calibration) -> str:
-    return tomlkit.dumps({SECTION: _values(calibration)})
+def section(calibration: Calibration, camera: str | None = None) -> str:
+    text = tomlkit.dumps({SECTION: _values(calibration)})
+    return text if camera is None else text.replace("[", "[cameras.", 1)
 
 
-def write(path: Path, calibration: Calibration) -> None:
+def write(path: Path, calibration: Calibration, camera: str | None = None) -> None:
     """All of it or nothing. Raises `ConfigError`."""
     before = read_file(path)
-    expected = parse_toml(before, str(path)) | {SECTION: _values(calibration)}
+    expected = parse_toml(before, str(path))
+    _home(expected, camera)[SECTION] = _values(calibration)
     text = before.decode("utf-8-sig")
     try:
-        edited = _edited(text, calibration)
+        edited = _edited(text, calibration, camera)
     except TOMLKitError:
         edited = ""
     after = codecs.BOM_UTF8 * before.startswith(codecs.BOM_UTF8) + edited.encode()
@@ -46,26 +49,44 @@ def _values(calibration: Calibration) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
 
 
-def _edited(text: str, calibration: Calibration) -> str:
+def _home(document: Any, camera: str | None) -> Any:
+    """The table that holds the section."""
+    if camera is None:
+        return document
+    for table in document.get("cameras", ()):
+        if table.get("name") == camera:
+            return table
+    raise ConfigError(f"the file no longer has a camera named {camera}")
+
+
+@contextmanager
+def _above_comments(table: Any) -> Iterator[None]:
+    """Comments that end a section head the next one, so what is added goes above them."""
+    body, below = table.value.body if isinstance(table, Table) else [], list[Item]()
+    while body and body[-1][0] is None:
+        below.insert(0, body.pop()[1])
+    yield
+    body += [(None, item) for item in below]
+
+
+def _edited(text: str, calibration: Calibration, camera: str | None) -> str:
     """tomlkit ends the lines that it adds as Linux does."""
     ending = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     document = tomlkit.parse(text)
-    if SECTION not in document:
+    if camera is None and SECTION not in document:
         gap = "\n" * (2 - min(len(text) - len(text.rstrip("\n")), 2))
         return f"{text}{gap}{section(calibration)}".replace("\n", ending)
-    table: Any = document[SECTION]
-    values = _values(calibration)
-    # Comments that end the section head the next one, so new keys go above them.
-    body, below = table.value.body if isinstance(table, Table) else [], list[Item]()
-    while body and body[-1][0] is None:
-        below.insert(0, body.pop()[1])
-    for key in Calibration.model_fields:
-        if key in values:
-            table[key] = values[key]
-        elif key in table:
-            del table[key]
-    body += [(None, item) for item in below]
+    home, values = _home(document, camera), _values(calibration)
+    if SECTION not in home:
+        with _above_comments(home):
+            home[SECTION] = values
+    with _above_comments(table := home[SECTION]):
+        for key in Calibration.model_fields:
+            if key in values:
+                table[key] = values[key]
+            elif key in table:
+                del table[key]
     return document.as_string().replace("\n", ending)
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from service.commands.options import CameraName
+
 if TYPE_CHECKING:
     from models.calibration.marks import Target
 
@@ -38,6 +40,7 @@ def calibrate(
             "--config", "-c", help="The station file to write to. Without one the section is printed."
         ),
     ] = None,
+    camera: CameraName = None,
     flat: Annotated[
         list[Path] | None,
         typer.Option(metavar="PATH", readable=False, help="Pictures of a white sheet or the bare backlight."),
@@ -53,14 +56,14 @@ def calibrate(
     """Measure scale, lens distortion and flat field from a target of known size. Exit 2 if it is not fit."""
     from acquisition.images import printable
     from models.calibration.measure import measure
-    from models.toml_file import ConfigError, read_toml
+    from models.toml_file import ConfigError
     from service import posix
     from service.calibrating import pictures, report, station_file
     from service.doctor import running
     from service.errors import ServiceError
-    from service.station import Calibration, Station
+    from service.station import Calibration, load_view
 
-    station = read_toml(config, Station) if config else None
+    station = load_view(config, camera)
     sideways = station is not None and station.mesh_moves in ("left", "right")
     target = _target(chessboard, dots, mesh_pitch, mesh_count, sideways)
     if flat and no_flat_field:
@@ -96,11 +99,11 @@ def calibrate(
         distortion_pct=measured.distortion_pct,
         light=measured.optics.light or None,
     )
-    previous, section = station.calibration if station else None, station_file.section(calibration)
+    previous, section = station.calibration if station else None, station_file.section(calibration, camera)
     warnings, written, failure = report.warnings(measured, target, station), False, None
     if config and not dry_run:
         try:
-            station_file.write(config, calibration)
+            station_file.write(config, calibration, camera)
             written = True
         except ConfigError as error:
             failure = ConfigError(f"{error}; put the section that is printed into it yourself")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from service.commands.options import CameraName
 from service.commands.terminal import gather, inert, tell
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def inspect(
         Path | None,
         typer.Option("--config", "-c", help="A station whose calibration, mesh_moves and recipe file apply."),
     ] = None,
+    camera: CameraName = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each image.")] = False,
     provider: Annotated[str, typer.Option(help="Where the nets run: auto, cpu, cuda or tensorrt.")] = "auto",
     heat: Annotated[
@@ -45,19 +47,18 @@ def inspect(
     from models.calibration.optics import PLAIN
     from models.cascade import Cascade
     from models.recipe import load_recipe
-    from models.toml_file import read_toml
     from service import posix
     from service.commands.overlays import Overlays
     from service.errors import ServiceError
     from service.image_result import ImageResult
     from service.line.judge import upright
-    from service.station import Station
+    from service.station import load_view
 
     posix.keep_freed_memory()
     cv2.setNumThreads(1)  # the gauge's arrays are too small to share out, and the nets need a core
     files, complete = gather(paths)
     exit_code = ALL_PASS if complete else TROUBLE
-    station = read_toml(config, Station) if config else None
+    station = load_view(config, camera)
     product = load_recipe(recipe or station.recipe, station.mm_per_px) if station else load_recipe(recipe)
     with closing(Cascade(product, provider, station.optics if station else PLAIN)) as cascade:
         overlays = Overlays(heat, files) if heat else None

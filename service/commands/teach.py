@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from service.commands.options import CameraName
 from service.commands.terminal import gather, inert
 
 
@@ -23,6 +24,7 @@ def teach(
     config: Annotated[
         Path | None, typer.Option("--config", "-c", help="A station whose calibration and mesh_moves apply.")
     ] = None,
+    camera: CameraName = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Learn a product from good images, and write its recipe."""
@@ -34,14 +36,13 @@ def teach(
     from models.findings import Pixels
     from models.recipe import DEFAULT_RECIPE
     from models.teaching import lesson as lessons
-    from models.toml_file import read_toml
     from service import posix
     from service.errors import ServiceError
     from service.line.judge import as_inspected
-    from service.station import Station
+    from service.station import load_view
 
     posix.keep_freed_memory()
-    station = read_toml(config, Station) if config else None
+    station = load_view(config, camera)
     if station and station.mm_per_px and mm_per_px is not None:
         raise ServiceError(f"{config} is calibrated, and its scale stands; leave out --mm-per-px")
     files, complete = gather(paths)

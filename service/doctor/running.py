@@ -14,7 +14,6 @@ from service.data_dir import LOCK
 from service.doctor import broker, forward, plc
 from service.doctor.check import Check
 from service.doctor.nets import FASTER
-from service.line.tally import BUDGET_MS
 from service.live import Status
 from service.logs import CHILD_PREFIX
 from service.settings.api import Api
@@ -66,11 +65,15 @@ def asked(api: Api) -> Iterator[Check]:
     else:
         yield Check("provider", "skip", "the service is loading its nets")
     p99_ms = status.latency_ms.recent_p99
-    found = f"the service's recent p99 is {p99_ms:.1f} ms; the budget is {BUDGET_MS:g} ms"
+    found = f"the service's recent p99 is {p99_ms:.1f} ms; the budget is {status.budget_ms:g} ms"
     if not status.frames.inspected:
         yield Check("speed", "skip", "the service has inspected no frame yet")
     else:
-        yield Check("speed", "warn", found, FASTER) if p99_ms > BUDGET_MS else Check("speed", "ok", found)
+        yield (
+            Check("speed", "warn", found, FASTER)
+            if p99_ms > status.budget_ms
+            else Check("speed", "ok", found)
+        )
 
 
 def _status(api: Api) -> Status | None:

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 class Judge:
     def __init__(self, cascade: Cascade) -> None:
         self.slowest_s = 0.0
+        self.sift: Callable[[Inspection, int], Inspection] | None = None  # also given the picture's width
         self._events = Events()
         self._failing = False
         self.use(cascade)
@@ -41,7 +43,7 @@ class Judge:
         return self._picture.taught.drift if self._picture.taught else None
 
     def begin_roll(self) -> None:
-        self._edges = Edges(self.cascade.recipe)
+        self.edges = Edges(self.cascade.recipe)
 
     def conditions(self, blind: bool) -> list[Condition]:
         """`blind` says that the latest picture vouches for nothing."""
@@ -66,10 +68,11 @@ class Judge:
             self._failing = True
             return Inspection("uninspectable", math.inf, reason="error")
         self.slowest_s = max(FADING * self.slowest_s, inspection.elapsed_ms / 1000)
+        inspection = self.sift(inspection, pixels.shape[1]) if self.sift else inspection
         inspection = self._picture.review(pixels, inspection, travel_mm)
         if inspection.verdict == "uninspectable":
             return inspection
-        if moved := self._edges.check(inspection.edges_px, pixels.shape):
+        if moved := self.edges.check(inspection.edges_px, pixels.shape):
             return dataclasses.replace(inspection, verdict="fail", findings=(*inspection.findings, *moved))
         return inspection
 

@@ -73,8 +73,8 @@ def line_status(station: Station, processes: Processes, keeper: Keeper, report: 
         status.provider, status.model_version = report.provider, report.model_version
         verdicts = [one.verdict for one in glimpses if not one.outside]
         status.verdict = min(verdicts, key=("fail", "uninspectable", None, "pass").index, default=None)
-        middle = sorted(range(len(supplies)), key=lambda lane: abs(2 * lane + 1 - len(supplies)))
-        shown = next((glimpses[lane] for lane in middle if glimpses[lane].mesh), glimpses[middle[0]])
+        middle = glimpses[station.middle]
+        shown = next((one for one in (middle, *glimpses) if one.mesh), middle)
         status.mesh, status.drift = shown.mesh, shown.drift
         status.warnings += report.warnings
         if bookmark.roll_id == status.roll_id:
@@ -101,8 +101,6 @@ def _camera(
     # Only a failure counts while the inspection starts or has ended.
     if own and (state == "inspecting" or supply.failure) and RANKS.index(own[0]) < RANKS.index(state):
         state, code, reason = own
-    elif state == "inspecting" and report and _stands(report, supply):
-        state, code, reason = "idle", "standing", "the mesh is not moving"
     outside = glimpse.outside and state in ("inspecting", "idle")
     shared = supply.feed
     return CameraStatus(
@@ -153,8 +151,8 @@ def _own_state(supply: Supply, report: Report | None, glimpse: Glimpse) -> _Foun
     for condition in report.conditions if report else ():
         if (condition.kind, condition.subject) == ("no_frames", supply.name):
             return "fault", "no_frames", condition.message
-    return ("uninspectable", glimpse.trouble, named(glimpse.trouble)) if glimpse.trouble else None
-
-
-def _stands(report: Report, supply: Supply) -> bool:
-    return report.moved_s is None or time.monotonic() - report.moved_s > supply.idle_s
+    if glimpse.trouble:
+        return "uninspectable", glimpse.trouble, named(glimpse.trouble)
+    if not report or report.moved_s is None or time.monotonic() - report.moved_s > supply.idle_s:
+        return "idle", "standing", "the mesh is not moving"
+    return None

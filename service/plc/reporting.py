@@ -41,6 +41,11 @@ class Reporting:
             if track.area.length < TELLING_MM:
                 self._told[track.id] = self._open[track.id] = _Told(track, announced=False, stopped=False)
 
+    def notice(self) -> None:
+        """Keeps what is in view for a later call of `defects`."""
+        for track in self._books.in_view:
+            self._know(track)
+
     def defects(self, rules: StopRules, closing: bool = False) -> None:
         """A defect that the border cuts may look like another class, so it waits for a better view."""
         in_view = {track.id: self._know(track) for track in self._books.in_view}

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
+from models.stop import StopRules
 from service.line.child import Board, Feed
 from service.line.inspecting import Inspecting
 from service.plc.levels import Cause
@@ -48,7 +49,6 @@ class Signaller:
         """At the end of each of the loop's turns."""
         inspector, now_s = self._inspector, time.monotonic()
         books, rules = inspector.books, inspector.cascade.recipe.stop
-        due = not took_frame
         if took_frame and (sight := inspector.sight):
             failed = sight.scene.inspection.verdict == "fail"
             lane, camera = inspector.lane, self._cameras[inspector.lane]
@@ -57,11 +57,9 @@ class Signaller:
             camera.verdict_s = now_s
             if camera.picture and lane not in inspector.outside():
                 self._hold(camera.picture, now_s)
-            due = lane in self._unreported or len(self._unreported) + 1 == len(self._cameras)
-            self._unreported.add(lane)
-        # A defect across views is one result, so results wait until every camera has shown its part.
-        if due and self._unreported:
-            self._unreported.clear()
+            self._report(lane, rules)
+        elif self._unreported and not took_frame:
+            self._unreported = set()
             self._reporting.defects(rules)
         if self._reporting.unseen(rules):
             self._hold(Cause.UNSEEN, now_s)
@@ -85,6 +83,15 @@ class Signaller:
         if self._reporting.unseen(self._inspector.cascade.recipe.stop):
             self._hold(Cause.UNSEEN, time.monotonic())
         self._reporting, self._losses = Reporting(self._station, self._signals, self._inspector.books), 0
+
+    def _report(self, lane: int, rules: StopRules) -> None:
+        """A defect across views is one result, so results wait until every camera has shown its part."""
+        again, whole = lane in self._unreported, len(self._unreported | {lane}) == len(self._cameras)
+        self._unreported = set() if whole else {lane} if again else self._unreported | {lane}
+        if again or whole:
+            self._reporting.defects(rules)
+        else:
+            self._reporting.notice()
 
     def _hold(self, cause: Cause, now_s: float) -> None:
         if cause:

@@ -35,12 +35,12 @@ class Gathered:
         return max(places_mm) - min(places_mm) + self.sights[-1].view_mm
 
 
-def gather(line: Line, wanted: int, least: int, timeout_s: float, counted: bool) -> Gathered:
+def gather(line: Line, wanted: int, least: int, timeout_s: float, counted: bool, lane: int = 0) -> Gathered:
     """`counted` says that an encoder gives the travel. Raises `NoMaterial` or `LineUnavailable`."""
     found, began_s = Gathered(), time.monotonic()
     due_s = began_s
     while len(found.sights) < wanted and not found.shortfall:
-        sight = line.look(LOOK_S)
+        sight = line.look(LOOK_S, lane)
         found.offered += sight is not None
         if sight and _is_fresh(sight, found.sights, time.monotonic() >= due_s, counted):
             found.sights.append(sight)

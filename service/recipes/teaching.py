@@ -41,17 +41,24 @@ class Teacher:
         self._turn = threading.Lock()
 
     def teach(
-        self, name: str, frames: int, false_alarm_pct: float, timeout_s: float, actor: str, line: Line
+        self,
+        name: str,
+        frames: int,
+        false_alarm_pct: float,
+        timeout_s: float,
+        actor: str,
+        line: Line,
+        lane: int = 0,
     ) -> Taught:
         """Raises `Busy`, `NoMaterial`, `RecipeRefused`, `LineUnavailable` or `StoreError`."""
         if not self._turn.acquire(blocking=False):
             raise Busy("a recipe is being taught already; wait for its answer")
         try:
             counted = not isinstance(self._station.position, Speed | Image | PlcPosition)
-            found = gather(line, frames, MIN_IMAGES, timeout_s, counted)
+            found = gather(line, frames, MIN_IMAGES, timeout_s, counted, lane)
             pictures = [(f"frame {number}", sight.pixels) for number, sight in enumerate(found.sights, 1)]
             mm_per_px = found.sights[-1].scene.mm_per_px
-            arguments = Parcel(pictures), self._station, name, mm_per_px, false_alarm_pct
+            arguments = Parcel(pictures), self._station.views[lane], name, mm_per_px, false_alarm_pct
             toml, material, suspects, notes = apart("teaching", _learn, arguments, line, LIMIT_S)
             length_mm = found.length_mm and round(found.length_mm, 1)
             facts = {"frames": len(pictures), "length_mm": length_mm, "material": material}

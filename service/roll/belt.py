@@ -9,7 +9,8 @@ from typing import NamedTuple
 from models.findings import Inspection
 from service.roll.mount import Mount
 
-BARE = ("no_mesh", "dark", "blank", "blinded")  # what the gauge makes of belt, or of a backlight
+# What the gauge makes of belt, of a backlight, or of the roll's last few wires on either.
+BARE = ("no_mesh", "dark", "blank", "blinded", "defocused")
 
 Sides = tuple[bool, bool]  # left, right
 

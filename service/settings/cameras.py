@@ -1,14 +1,19 @@
 """[[cameras]] in station.toml: what each inherits from [source], and what they must agree on."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-if TYPE_CHECKING:
-    from service.station import Mounted
+from pydantic import Field, field_validator
+
+from models.toml_file import ConfigError, Section, check_values
+from service.settings.sources import Calibration, Camera, Folder, MeshMoves, Offset, Simulator
 
 MAX_CAMERAS = 16
+VIEW_KEYS = ("source", "mesh_moves", "calibration")  # a station of one camera has them at its top
 OWN_KEYS = ("name", "across_mm", "along_mm", "mesh_moves", "calibration")  # the rest are the source's
 # One line passes under all of them.
 SHARED_KEYS = {
@@ -21,8 +26,38 @@ SHARED_KEYS = {
 }
 
 
-def tables(values: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each camera's, with a whole `source` of its own. Raises `ValueError`."""
+class Mounted(Section):
+    """One of [[cameras]], with what it has inherited."""
+
+    name: str = Field(strict=True)
+    across_mm: float = Field(ge=0, le=20_000, strict=True)  # its view's left edge
+    along_mm: Offset = 0.0  # its view's top edge; more is further upstream
+    mesh_moves: MeshMoves = "up"
+    source: Folder | Camera | Simulator = Field(discriminator="kind")
+    calibration: Calibration | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _plain(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]{0,31}", name):
+            raise ValueError('give up to 32 letters, digits, dots, hyphens and underscores, such as "left-1"')
+        return name
+
+
+def mounted(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """From a station file's values, its `cameras` and the first one's `VIEW_KEYS`. Raises `ValueError`."""
+    found = []
+    for number, table in enumerate(_tables(values), 1):
+        try:
+            found.append(check_values(table, Mounted, f"[[cameras]] number {number}", folder))
+        except ConfigError as error:
+            raise ValueError(str(error)) from error
+    _check(found)
+    return {key: getattr(found[0], key) for key in VIEW_KEYS} | {"cameras": found}
+
+
+def _tables(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each camera's, with a whole `source` of its own."""
     cameras, source = values["cameras"], values.get("source")
     if not (isinstance(cameras, list | tuple) and all(isinstance(camera, dict) for camera in cameras)):
         raise ValueError("cameras is a list of sections: write [[cameras]], in double brackets, above each")
@@ -49,8 +84,7 @@ def tables(values: dict[str, Any]) -> list[dict[str, Any]]:
     return found
 
 
-def check(cameras: Sequence["Mounted"]) -> None:
-    """Raises `ValueError`."""
+def _check(cameras: Sequence[Mounted]) -> None:
     for camera in cameras:
         if camera.source.kind == "genicam" and not isinstance(camera.source.camera, str):
             raise ValueError(

@@ -1,5 +1,6 @@
 """The control channel: discovery, register access, the heartbeat and requests to resend."""
 
+import select
 import socket
 import struct
 import time
@@ -20,20 +21,19 @@ _DISCOVERY_BYTES = 0xF8
 
 
 class ControlChannel:
-    def __init__(self, camera):
+    def __init__(self, camera, address):
         self._camera = camera
         self._controller = None
         self._heard_s = 0.0
-        self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.bind(("", PORT))  # discovery is a broadcast
-        self._socket.settimeout(0.2)
+        self._socket, self._broadcasts = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        for one, host in (self._socket, address), (self._broadcasts, ""):
+            one.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # every camera hears a discovery
+            one.bind((host, PORT))
 
     def serve(self):
         while True:
-            try:
-                request, host = self._socket.recvfrom(1024)
-            except TimeoutError:
-                request = None
+            ready, _, _ = select.select([self._socket, self._broadcasts], [], [], 0.2)
+            request, host = ready[0].recvfrom(1024) if ready else (None, None)
             with self._camera.lock:
                 self._check_heartbeat()
                 if request and self._camera.connected:

@@ -21,6 +21,10 @@ FULL_FRAME_FPS = 49.5
 GLANCE_S = 0.5  # the longest that a pulse waits for a glance
 
 
+def serial(number):
+    return SERIAL if number == 1 else f"{SERIAL}-{number}"
+
+
 @contextmanager
 def emulated_mako(lifetime_s=240, **options):
     """A `Mako` in a process of its own, which ends after `lifetime_s` even if nobody stops it."""
@@ -38,14 +42,16 @@ class Mako:
     every other trigger, unless the acquisition was started on Line1: then a software trigger is a glance.
     """
 
-    def __init__(self, scene=scenes.charts, first_block_id=1, packet_loss=0.0, plugged=True, quirks=()):
+    def __init__(
+        self, scene=scenes.charts, first_block_id=1, packet_loss=0.0, plugged=True, quirks=(), number=1
+    ):
         """`quirks`: "locked trigger" refuses a new TriggerSource while acquiring; "two clocks" latches a
-        time that has nothing to do with the frames'."""
+        time that has nothing to do with the frames'. `number` tells several apart."""
         namespace.insist()
         self.lock = threading.Condition()
         self.connected, self.seized = plugged, False
         self.stream = gvsp.StreamChannel(packet_loss)
-        self._scene, self._quirks = scene(), quirks
+        self._scene, self._quirks, self._number = scene(), quirks, number
         self._position = -1.0
         self._halted = threading.Event()
         self._exposures = queue.SimpleQueue()  # the start time, position and fate of each
@@ -54,7 +60,7 @@ class Mako:
         self._counts = {"pulses": 0, "exposed": 0, "ignored": 0, "glances": 0, "wraps": 0}
         self.reboot()
         self._block_id = first_block_id
-        for work in ControlChannel(self).serve, self._expose:
+        for work in ControlChannel(self, f"127.0.0.{number}").serve, self._expose:
             threading.Thread(target=work, daemon=True).start()
 
     # What a test can do to the line
@@ -115,7 +121,7 @@ class Mako:
 
     def reboot(self):
         with self.lock:
-            self.registers = layout.Registers(SERIAL)
+            self.registers = layout.Registers(serial(self._number), self._number)
             self._line_sources = dict.fromkeys(layout.FEATURES["SyncOutSelector"].choices, "Exposing")
             self._booted_s = time.monotonic()
             self._last_start_s = self._switched_s = 0.0

@@ -76,15 +76,15 @@ NAMES = {address: name for name, address in ADDRESSES.items()}
 class Registers:
     """The camera's memory as it is at power-up. Features are read and written by name."""
 
-    def __init__(self, serial):
+    def __init__(self, serial, number):
         xml = _xml().encode()
         xml += b" " * (-len(xml) % 4)
         self.memory = bytearray(XML_ADDRESS) + xml
         words = {
             0x000: 0x00010002,  # GigE Vision 1.2
             0x004: 0x80000001,  # big-endian, UTF-8
-            0x00C: 0x00000001,  # the MAC address's low half
-            0x024: int.from_bytes(socket.inet_aton("127.0.0.1")),
+            0x00C: number,  # the MAC address's low half
+            0x024: int.from_bytes(socket.inet_aton(f"127.0.0.{number}")),
             0x034: int.from_bytes(socket.inet_aton("255.0.0.0")),
             0x600: 1,  # network interfaces
             0x904: 1,  # stream channels

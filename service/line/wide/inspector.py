@@ -1,8 +1,10 @@
 """The way of several cameras' frames: each judged by itself, and all booked on one roll."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from acquisition.frame import Frame
 from models.cascade import Cascade
@@ -13,6 +15,7 @@ from service.line.eye import Eye
 from service.line.inspecting import Inspecting
 from service.line.report import Counts, Glimpse, Handover
 from service.line.source_process import RUN_FRAMES
+from service.line.wide.borders import Borders, left_to_neighbours
 from service.line.wide.placing import Placing
 from service.line.wide.silence import Silence
 from service.records import Replayed
@@ -107,7 +110,7 @@ class WideInspector(Inspecting):
             self._forget(lane, "source_down", now)  # a camera that was restarted counts anew
         unseen, own.exposed = 0 if own.exposed is None else frame.index - own.exposed, frame.index
         name = "a glance" if frame.glance else frame.name or f"frame {frame.index % RUN_FRAMES}"
-        frame, inspection = eye.look(frame, of_camera(self._mounts[lane].name, name), self.travel_mm)
+        frame, inspection = self._look(frame, name)
         own.latest = inspection or own.latest
         if frame.glance:
             self._glance(frame, None if eye.trouble else inspection, unseen, now)
@@ -157,6 +160,15 @@ class WideInspector(Inspecting):
         if short and not whole:
             self._lose("lost", now)
         self.books.close()
+
+    def _look(self, frame: Frame, name: str) -> tuple[Frame, Inspection | None]:
+        eye, mount = self.eyes[self.lane], self._mounts[self.lane]
+        eye.judge.edges.roll_px = self._borders.roll_px(mount)
+        eye.judge.sift = partial(left_to_neighbours, self._mounts, self.lane, self.cascade.recipe)
+        frame, inspection = eye.look(frame, of_camera(mount.name, name), self.travel_mm)
+        if inspection and not eye.trouble:
+            self._borders.note(mount, inspection)
+        return frame, inspection
 
     def _place(self, frame: Frame, inspection: Inspection, now: datetime, booked: bool) -> None:
         eye, own = self.eyes[self.lane], self._lanes[self.lane]
@@ -220,7 +232,7 @@ class WideInspector(Inspecting):
     def _lose(self, reason: str, now: datetime) -> None:
         self.books.lose_track(reason, now)
         self._placing.start_over()
-        self._head, self._floor = None, -float("inf")
+        self._head, self._floor = None, -math.inf
 
     def _open(self, bookmark: Bookmark, placed: bool = False, before: Books | None = None) -> None:
         recipe, version = self.cascade.recipe, self.cascade.model_version
@@ -235,8 +247,9 @@ class WideInspector(Inspecting):
             before=before,
         )
         self._booked = bookmark.replayed.frames if bookmark.replayed else 0  # frames, by an earlier run
-        self._fresh = True  # the books have yet to be moved
-        self._floor = -float("inf")  # an earlier moment lies before a gap
+        self._borders: Borders = Borders()
+        self._fresh: bool = True  # the books have yet to be moved
+        self._floor = -math.inf  # an earlier moment lies before a gap
 
     def _share(self, cascade: Cascade) -> list[Cascade]:
         return [cascade.seen_through(mounting.recipe_for(v, cascade.recipe), v.optics) for v in self._views]

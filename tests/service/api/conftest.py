@@ -37,7 +37,7 @@ class StillLine:
     def tally(self):
         return self.counts
 
-    def latest(self):
+    def latest(self, lane=0):
         still, self.still = self.still, None
         return still
 

@@ -25,7 +25,7 @@ class Line:
     def status(self):
         return Status(state=self.state, reason="the camera is away")
 
-    def look(self, timeout_s):
+    def look(self, timeout_s, lane=0):
         next_s = ((self.now_s + 1e-6) // self.frame_s + 1) * self.frame_s
         self.now_s = min(next_s, self.now_s + timeout_s)
         if self.now_s < next_s:

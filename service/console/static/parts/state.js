@@ -15,8 +15,12 @@ const ICONS = {
 function judge({ connected, status }) {
   if (!connected) return ["lost", t("state.lost_why")];
   const { state, reason_code: code, defect, storage } = status;
-  if (state === "fault" || state === "uninspectable")
-    return ["blind", term("alarm", code), term("advice", code)];
+  if (state === "fault" || state === "uninspectable") {
+    const cameras = status.cameras ?? [];
+    const names = cameras.filter((camera) => camera.reason_code === code).map((camera) => camera.name);
+    const which = names.length < cameras.length && names.join(", ");
+    return ["blind", [term("alarm", code), which].filter(Boolean).join(" · "), term("advice", code)];
+  }
   if (state !== "inspecting" && state !== "idle") return ["waiting", term("why", code ?? state)];
   if (storage.error) return ["blind", term("alarm", "storage"), term("advice", "storage")];
   if (defect) return ["defect", defect.classes.map((name) => term("class", name)).join(" · ")];

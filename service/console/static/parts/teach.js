@@ -57,6 +57,10 @@ function showLesson(taught) {
 
 export function teachRecipe() {
   const progress = h(".stack", { role: "status" });
+  const cameras = (latest.status?.cameras ?? [])
+    .filter((camera) => camera.state !== "outside")
+    .map(({ name }) => [name, name]);
+  const middle = cameras[Math.floor((cameras.length - 1) / 2)]?.[0];
   const amount = (name, value, min, max, step) => ({
     name,
     label: t(`teach.${name}`),
@@ -72,6 +76,7 @@ export function teachRecipe() {
     text: t("teach.text"),
     fields: [
       { name: "name", label: t("teach.name"), required: true, maxlength: 200 },
+      ...(cameras.length ? [{ name: "camera", label: t("line.camera"), options: cameras, value: middle }] : []),
       amount("frames", 12, 5, 50, 1),
       amount("false_alarm_pct", 1, 0.001, 20, "any"),
       amount("timeout_s", 45, 1, 600, 1),

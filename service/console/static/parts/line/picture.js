@@ -6,6 +6,7 @@ import { classColour, clock } from "../../lib/format.js";
 import { refresher } from "../../lib/fresh.js";
 import { latest, listen } from "../../lib/live.js";
 import { t, term } from "../../lib/words.js";
+import { cameraChoice } from "./cameras.js";
 
 const GAP_MS = 300;
 const OLD_S = 5;
@@ -76,17 +77,21 @@ async function draw(canvas, picture) {
 export function livePicture(signal) {
   const canvas = h("canvas", { role: "img", "aria-label": t("line.picture"), hidden: true });
   const caption = h("span.tag", null, t("line.no_picture"));
-  const element = h("section.card.picture", null, canvas, caption);
+  const refresh = refresher(load, signal, GAP_MS);
+  const cameras = cameraChoice(refresh);
+  const element = h("section.card.picture", null, canvas, caption, cameras.element);
   let [shown, answeredMs] = [null, 0];
 
   async function load() {
-    const picture = await get("/live", { after: shown?.frame }, AbortSignal.timeout(1000 * OLD_S));
+    const query = { after: shown?.frame, camera: cameras.chosen() };
+    const picture = await get("/live", query, AbortSignal.timeout(1000 * OLD_S));
     if (picture?.image) await draw(canvas, picture);
     [shown, answeredMs] = [picture, performance.now()];
     label();
   }
 
   function label() {
+    cameras.update(shown?.camera);
     canvas.hidden = !shown;
     if (!shown) return say(caption, t("line.no_picture"));
     const old = !latest.connected || shown.age_s + (performance.now() - answeredMs) / 1000 > OLD_S;
@@ -95,7 +100,7 @@ export function livePicture(signal) {
   }
 
   // Asked for in step with the status, so that a hidden tab asks for none.
-  listen("status", refresher(load, signal, GAP_MS), signal);
+  listen("status", refresh, signal);
   listen("status", label, signal);
   listen("link", label, signal);
   return element;
