@@ -65,19 +65,21 @@ def ids(
         list[str](),
         [_of_rolls(connection, rest, name) for name in ("lot", "order") if name in rest],
     )
+    asked = False
     for stride in count():
-        if stride in SHORTCUTS_AT:
-            if (few := matching.shortcut(connection, filters, stride)) is not None:
-                query = select(defects.c.id).where(few, unindexed(_past(cursor, backwards)))
-                # Sorted by an expression, or an index of times would be read to save the sort.
-                order = (func.coalesce(key, key) for key in _KEY)
-                query = query.order_by(*(key.desc() if backwards else key for key in order))
-                return [*found, *connection.scalars(query.limit(limit - len(found)))]
-            if stride == 1 and (known := widened(without(rest, "lot", "order"))):
-                bounds.append(occupied.periods(connection, DEFECTS, known, needing=("review",)))
+        sparse = stride in SHORTCUTS_AT and len(found) < limit / 4
+        if sparse and not asked and (known := widened(without(rest, "lot", "order"))):
+            bounds.append(occupied.periods(connection, DEFECTS, known, needing=("review",)))
+            asked = True
         for periods in bounds:
             if not (cursor := _within(periods, cursor, backwards)):
                 return found
+        if sparse and (few := matching.shortcut(connection, filters, stride)) is not None:
+            query = select(defects.c.id).where(few, unindexed(_past(cursor, backwards)))
+            # Sorted by an expression, or an index of times would be read to save the sort.
+            order = (func.coalesce(key, None) for key in _KEY)
+            query = query.order_by(*(key.desc() if backwards else key for key in order))
+            return [*found, *connection.scalars(query.limit(limit - len(found)))]
         strides = (along(index, defects.c.first_seen).offset(STRIDE).limit(1) for index in indexes)
         reaches = [connection.scalar(query) for query in strides]
         reach = None if None in reaches else (min if backwards else max)(reaches)

@@ -23,7 +23,7 @@ REVIEW = case(REVIEWED, value=defects.c.review_state, else_=_UNREVIEWED)
 SLACK_MM = 0.00005  # sizes are shown to four decimals, and a defect matches the size that it shows
 ON_ROLLS = ("roll_id", "lot", "order")
 PLACES = ("along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm")
-FEW = 15_000  # rows that can be fetched and sorted in a few milliseconds
+FEW = 10_000  # rows that can be fetched and sorted within a page's time
 
 
 class Filters(TypedDict, total=False):

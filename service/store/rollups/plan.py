@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
@@ -71,8 +72,11 @@ def pieces(
         while from_s < to_s:
             slot = bisect_right(edges_s, from_s)
             end_s = min(to_s, edges_s[slot]) if slot < len(edges_s) else to_s
-            for piece in _filled(from_s, end_s, spans_s):
-                yield slot, *piece
+            # Counted from a whole span, the same part of every day is worked out once.
+            fitting = spans_s[: max(1, bisect_right(spans_s, end_s - from_s))]
+            base_s = int(from_s) // fitting[-1] * fitting[-1]
+            for span_s, low_s, high_s in _filled(from_s - base_s, end_s - base_s, fitting):
+                yield slot, span_s, base_s + low_s, base_s + high_s
             from_s = end_s
 
 
@@ -80,18 +84,17 @@ def _other_than(key: str, value: object) -> Keyed:
     return key, lambda column: column != value
 
 
-def _filled(from_s: float, to_s: float, spans_s: Sequence[int]) -> Iterator[tuple[int | None, int, int]]:
+@lru_cache(maxsize=1024)
+def _filled(from_s: float, to_s: float, spans_s: tuple[int, ...]) -> tuple[tuple[int | None, int, int], ...]:
     if from_s >= to_s:
-        return
-    for at in reversed(range(len(spans_s))):
-        span_s = spans_s[at]
-        low_s, high_s = int(-(-from_s // span_s)) * span_s, int(to_s // span_s) * span_s
-        if low_s < high_s:
-            yield from _filled(from_s, low_s, spans_s[:at])
-            yield span_s, low_s, high_s
-            yield from _filled(high_s, to_s, spans_s[:at])
-            return
-    yield None, math.floor(from_s), math.ceil(to_s)
+        return ()
+    if not spans_s:
+        return ((None, math.floor(from_s), math.ceil(to_s)),)
+    shorter_s, span_s = spans_s[:-1], spans_s[-1]
+    low_s, high_s = int(-(-from_s // span_s)) * span_s, int(to_s // span_s) * span_s
+    if low_s >= high_s:
+        return _filled(from_s, to_s, shorter_s)
+    return *_filled(from_s, low_s, shorter_s), (span_s, low_s, high_s), *_filled(high_s, to_s, shorter_s)
 
 
 def _about_s(time: datetime, fraction: float) -> float:

@@ -51,7 +51,7 @@ def _scanned(
     step = Seconds(ledger.time) // step_s if edges_s else literal_column("0")
     query = _grouped([step, *(ledger.keys[key] for key in by)], [ledger.facts[name] for name in facts])
     query = query.select_from(ledger.records).where(ledger.where(filters, False) if few is None else few)
-    for number, *rest in connection.execute(query):
+    for number, *rest in connection.execute(query).all():
         yield bisect_right(edges_s, number * step_s), *rest
 
 
@@ -75,7 +75,7 @@ def _summed(
 
         starts_s = [from_s for _, _, from_s, _ in whole]
         query = select(*changes.c["at_s", *by, *facts]).where(*chosen.on(changes))
-        for at_s, *rest in connection.execute(query.where(changes.c.at_s >= starts_s[0])):
+        for at_s, *rest in connection.execute(query.where(changes.c.at_s >= starts_s[0])).all():
             slot, _, _, to_s = whole[bisect_right(starts_s, at_s) - 1]
             if at_s < to_s:
                 yield slot, *rest
