@@ -1,6 +1,6 @@
 """Times the API over simulated years: `python -m benchmarks.history FOLDER --defects 1000000`.
 
-The history is built in FOLDER once, and kept. It takes 1.3 GB for each million defects.
+The history is built in FOLDER once, and kept. It takes up to 2 GB for each million defects.
 """
 
 import argparse

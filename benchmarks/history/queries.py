@@ -30,7 +30,7 @@ _OF_STRETCHES = (
     "roll_id={roll}",
     "station=line-7",
 )
-_OF_DEFECTS = ("class=hole", "review=confirmed", f"class=hole&{YEAR}")
+_OF_DEFECTS = ("class=hole", "final_class=oil", f"class=hole&{YEAR}")
 STATISTICS = (
     *(
         f"/statistics/{kind}?{query}"
@@ -39,6 +39,7 @@ STATISTICS = (
     ),
     *(f"/statistics/{kind}?{query}" for kind in ("pareto", "density", "lanes") for query in _OF_DEFECTS),
     *(f"/statistics/{kind}?shift=night" for kind in ("pareto", "density", "control")),
+    *(f"/statistics/{kind}?review=confirmed" for kind in ("pareto", "density")),
     *(f"/statistics/{kind}?min_size_mm=10" for kind in ("pareto", "density")),
     *(f"/statistics/density?bucket={query}" for query in ("day", "day&class=hole", f"hour&{WEEK}")),
     *(f"/statistics/density?bucket={bucket}&{YEAR}" for bucket in ("shift", "roll")),
@@ -47,6 +48,7 @@ STATISTICS = (
 UNAIDED = (
     *("/statistics/pareto?min_size_mm=7", "/statistics/pareto?across_from_mm=100&across_to_mm=105"),
     *("/statistics/lanes?lane_mm=25", "/statistics/lanes?shift=night"),
+    "/statistics/lanes?review=confirmed",
     "/statistics/density?class=hole&min_size_mm=10",
     "/defects?along_from_mm=500&along_to_mm=510&across_from_mm=100&across_to_mm=101&max_size_mm=3",
 )

@@ -34,12 +34,17 @@ CONDITIONS: dict[str, Callable[[Any], ColumnElement[bool]]] = {
 }
 
 
-def where(filters: Filters, by_time: bool = False, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Matching, and seen at least in part. `narrowing` may use an index, unless that of rolls is used."""
+def where(
+    filters: Filters,
+    by_time: bool = False,
+    *narrowing: ColumnElement[bool],
+    among: ColumnElement[bool] = SEEN,
+) -> ColumnElement[bool]:
+    """Matching, and `among` those seen. `narrowing` may use an index, unless a roll's is used."""
     values: dict[str, object] = dict(filters)
     given = {name: make(values[name]) for name, make in CONDITIONS.items() if name in values}
     if given.keys() & ON_ROLLS and not by_time:
         indexed = [given.pop(name) for name in (*ON_ROLLS, "along_from_mm") if name in given]
-        return and_(*indexed, unindexed(*narrowing, *given.values(), SEEN))
+        return and_(*indexed, unindexed(*narrowing, *given.values(), among))
     indexed = [given.pop(name) for name in ("since", "until") if name in given]
-    return and_(*indexed, *narrowing, unindexed(*given.values(), SEEN))
+    return and_(*indexed, *narrowing, unindexed(*given.values(), among))

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, asc, desc, exists, 
 from service.plant_time import EARLIEST, LATEST
 from service.store import coverage
 from service.store.matching import ON_ROLLS, PLACES, Filters, without
-from service.store.portable import listed, pinned, unindexed
+from service.store.portable import listed, pinned
 from service.store.rollups import occupied
 from service.store.rollups.stretches import MEASURED, MEASURES, NANO, PRODUCT, STRETCHES, WHOLE
 from service.store.rollups.totals import totals
@@ -115,8 +115,8 @@ def _of_product(
 
 
 def _measured(filters: Filters, only_whole: bool, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
-    matching = coverage.where(filters, only_whole, stretches.c.reason.is_(None), *narrowing)
-    return matching & unindexed(MEASURED, WHOLE if only_whole else WHOLE | _FOLLOWED)
+    among = MEASURED & (WHOLE if only_whole else WHOLE | _FOLLOWED)
+    return coverage.where(filters, only_whole, stretches.c.reason.is_(None), *narrowing, among=among)
 
 
 def _few_products(connection: Connection, filters: Filters, versions: set[str]) -> list[dict[str, Any]]:
