@@ -18,22 +18,23 @@ import httpx2
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.benchmark import FPS, write_station
+from service.benchmark import FPS, SIMULATOR, write_station
 from service.launch import launch
 from service.store import Store, catalogue, tables
 from service.store.audit import audit
 from service.store.postgres import PostgresDatabase
 from tests import postgres
 from tests.broker import mosquitto, subscribed, until
-from tests.service.forward.line import assert_equal, rows
+from tests.service.forward.line import assert_equal, exchange, rows
 from tests.service.running import alarms, client, everything
 
 PHASE_S = 1000 / FPS  # the frames that `recent_p99` covers
+M_PER_MIN = SIMULATOR["loop_mm"] / PHASE_S * 60 / 1000  # so that every phase sees the same mesh
 
 
-def outages(folder, server, phase_s):
-    # Near the most that the simulator's loop has room for.
-    config, settings = write_station(folder, "cpu", defects_per_m=20), server.create()
+def outages(folder, server, phase_s, defects_per_m):
+    config = write_station(folder, "cpu", defects_per_m=defects_per_m, m_per_min=M_PER_MIN)
+    settings = server.create()
     with mosquitto(folder) as broker, subscribed(broker) as mes:
         links = f'mqtt.port = {broker.port}\n[forward]\nname = "line-1"\n{postgres.keys(settings)}'
         config.write_text(config.read_text() + links)
@@ -72,12 +73,13 @@ def outages(folder, server, phase_s):
         if one["roll_id"] == 1 and not one["merged_into"]
     }
     with closing(Store(folder / "data")) as store, closing(PostgresDatabase(settings)) as plant:
+        (link := exchange(store, plant)).drain()  # what a stop leaves for the next start, if anything
         assert_equal(store, plant)
         counted = (tables.rolls, tables.defects, tables.stretches, catalogue.pictures, audit)
         at_plant = {table.name: len(rows(plant, table)) for table in counted}
     return {
         "phases": phases,
-        "plant": at_plant | {"equals_the_station": True},
+        "plant": at_plant | {"left_by_the_stop": link.sent, "equals_the_station": True},
         "mes": {
             "defects": len(found),
             "messages": len(mes.received),
@@ -126,9 +128,10 @@ def _foreign_cpu_s():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--phase-s", type=float, default=PHASE_S, help="with less, p99 spans several phases")
-    phase_s = parser.parse_args().phase_s
+    parser.add_argument("--defects-per-m", type=int, default=20)
+    options = vars(parser.parse_args())
     with TemporaryDirectory() as folder, closing(postgres.Server(durable=True)) as server:
-        print(json.dumps({"cores": os.cpu_count(), **outages(Path(folder), server, phase_s)}, indent=1))
+        print(json.dumps({"cores": os.cpu_count(), **outages(Path(folder), server, **options)}, indent=1))
 
 
 if __name__ == "__main__":

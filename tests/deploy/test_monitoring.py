@@ -43,7 +43,8 @@ def test_every_panels_query_parses(tmp_path):
 
 
 def test_what_rules_panels_and_docs_name_is_served(tmp_path):
-    with launch(*station(tmp_path, SIMULATOR)) as service:
+    no_server = f'[forward]\nname = "line-1"\nurl = "postgresql://line-1@/plant?host={tmp_path}"'
+    with launch(*station(tmp_path, f"{SIMULATOR}\n{no_server}")) as service:
         more_frames(service)
         service.wait_for(lambda _: service.get("/api/v1/rolls/1")["length_mm"])
         child(service, "source").kill()

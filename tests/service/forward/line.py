@@ -73,7 +73,7 @@ def assert_equal(store, database, *where):
     here, there = books(store.database), books(database, *where)
     assert list(there) == list(here)
     for roll_id, facts in here.items():
-        assert there[roll_id] == facts
+        assert there[roll_id] == facts, (roll_id, [key for key in facts if there[roll_id][key] != facts[key]])
     assert all(roll.arrived for roll in rows(database, tables.rolls, *where))
     kept = {(row.name, row.part): row.content for row in rows(database, picture_files.picture_files)}
     for one in rows(store.database, catalogue.pictures):
