@@ -34,8 +34,8 @@ class Shown:
             self._replaced += [kept] if kept and kept != name else []
         elif kept or removed:
             row["picture"], row["picture_removed"] = kept, removed and removed.replace(tzinfo=None)
-        elif name:  # it went a moment ago. If a better one took its place, that follows.
-            row["picture"], row["picture_removed"] = None, datetime.now(UTC).replace(tzinfo=None)
+        else:  # if it went a moment ago for a better one, that follows
+            row["picture"] = None
         if kept and kept == row["picture"] and (old.roll_id != row["roll_id"] or "metre" in row):
             self._moved.append({"key": kept, "roll_id": row["roll_id"], "metre": row.get("metre")})
 
