@@ -7,6 +7,7 @@ in time, or that a second machine has sent in between.
 import hashlib
 import secrets
 import socket
+import time
 import uuid
 import zlib
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from service.store.plant.place import Place
 from service.store.tables import stations
 
 _SENDER = 0x57530010  # an advisory lock that lasts as long as the station's connection
+LINGER_S = 1.0  # the server ends a closed connection a moment later
 CODE = 8  # characters of the token
 
 
@@ -89,8 +91,11 @@ def admit(plant: Connection, store: Store, sender: Sender) -> tuple[str, Place, 
 def claim(plant: Connection, station_id: str, name: str) -> None:
     """For each transaction, since the connection may be a new one."""
     key = literal(zlib.crc32(station_id.encode()) >> 1, Integer)
-    if not plant.scalar(select(func.pg_try_advisory_lock(literal(_SENDER, Integer), key))):
-        raise NotAdmitted(_rival(name))
+    until_s = time.monotonic() + LINGER_S
+    while not plant.scalar(select(func.pg_try_advisory_lock(literal(_SENDER, Integer), key))):
+        if time.monotonic() > until_s:
+            raise NotAdmitted(_rival(name))
+        time.sleep(LINGER_S / 20)
 
 
 def new_token(store: Store) -> str:

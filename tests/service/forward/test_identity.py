@@ -13,7 +13,6 @@ from service.records import RollDetails
 from service.settings.storage import Storage
 from service.store import Store, backup, outbox, restore, reviews, rolls, tables
 from service.store.plant.admission import NotAdmitted
-from tests import postgres
 from tests.service.entries import defect, entry, stretch
 from tests.service.forward.line import assert_equal, books, exchange, rows
 
@@ -79,9 +78,6 @@ def test_only_one_data_dir_forwards_under_a_name(mill, connect, tmp_path):
         refusal(copy, other, "another machine is forwarding")
         link.drain()
         plant.close()
-        postgres.until(
-            lambda: not postgres.shared().sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'")
-        )
         refusal(copy, other, "another copy of this data_dir")
     one.store.close()
     shutil.copytree(tmp_path / "copy", one.store.data_dir, dirs_exist_ok=True)  # put back by hand

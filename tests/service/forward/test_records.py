@@ -57,15 +57,15 @@ def test_pictures_are_replaced_and_each_side_removes_only_its_own(mill, plant, m
         assert roll.picture_bytes == sum(row.size_bytes for row in listed if row.roll_id == roll.id)
 
 
-def test_a_picture_that_is_replaced_on_its_way_is_followed_by_the_better_one(mill, plant, monkeypatch):
+def test_a_picture_that_is_replaced_on_its_way_is_followed_by_the_better_one(mill, plant):
     store = mill().store
     add_defects(store, 1, [0])
 
     def replace_first(*_):
-        monkeypatch.delattr(store.pictures, "read")
+        store.pictures.read = read
         store.commit(entry(1, [defect(0)]), {"d0": store.pictures.save(1, evidence())})
 
-    monkeypatch.setattr(store.pictures, "read", replace_first)
+    read, store.pictures.read = store.pictures.read, replace_first
     (link := exchange(store, plant)).drain()
     assert rows(plant, tables.defects)[0].picture is None
     link.drain()
