@@ -14,9 +14,11 @@ from service.api.names import station_id, unknown
 from service.api.rolls import find_roll
 from service.settings.plant import Plant
 from service.store import defects, tables
+from service.store.matching import PLACES
 from service.store.recipes import recipes
 
 CLASSES = (*MESH_CLASSES, ANOMALY)
+FAR_MM = 1e15
 RANGES = (
     ("since", "until"),
     ("min_size_mm", "max_size_mm"),
@@ -66,6 +68,8 @@ class DefectFilters(Ranges):
             find_roll(connection, self.roll_id)
         self._check_names(connection)
         given = self.model_dump(include=set(DefectFilters.model_fields), exclude_none=True)
+        for name in given.keys() & PLACES:  # PostgreSQL refuses a product that underflows or overflows
+            given[name] = min(max(round(given[name], 9), -FAR_MM), FAR_MM)
         if self.station is not None:
             given["station_id"] = station_id(connection, given.pop("station"))
         if self.shift is not None:

@@ -151,6 +151,12 @@ def test_a_slip_is_an_error(client):
     assert client.get("/statistics/control?roll_id=9").status_code == 404
 
 
+def test_absurd_places_are_answered(client, store):
+    store.commit(entry(1, [defect(0)], [square(0)]), {})
+    assert get(client, "density?along_to_mm=5e-324&across_to_mm=5e-324")["area_m2"] == 0
+    assert get(client, "density?along_from_mm=-1e308&across_to_mm=1e308")["area_m2"] == 0.1
+
+
 def test_a_station_that_is_not_there_is_an_error(client, dialect):
     wanted = "holds only its own records" if dialect == "sqlite" else "no station has the name 'line-9'"
     for path in ("/defects", "/defects.csv", "/statistics/density", "/statistics/control"):
