@@ -39,6 +39,8 @@ class _Lane:
 
 
 class WideInspector(Inspecting):
+    _fresh: bool  # this roll's books have yet to be moved
+
     def __init__(self, station: Station, cascade: Cascade, handover: Handover) -> None:
         self._station, self._views = station, station.views
         super().__init__(cascade, list(map(Eye, self._views, self._share(cascade))), handover)
@@ -248,7 +250,7 @@ class WideInspector(Inspecting):
         )
         self._booked = bookmark.replayed.frames if bookmark.replayed else 0  # frames, by an earlier run
         self._borders: Borders = Borders()
-        self._fresh: bool = True  # the books have yet to be moved
+        self._fresh = True
         self._floor = -math.inf  # an earlier moment lies before a gap
 
     def _share(self, cascade: Cascade) -> list[Cascade]:
