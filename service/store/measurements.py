@@ -61,7 +61,13 @@ def latest(
     query = select(*stretches.c["id", "roll_id", *MEASURES]).where(_measured(filters, only_whole, *product))
     order = (column.desc() for column in (*leading, *stretches.c["started", "roll_id", "along_from_mm"]))
     ids, values = list[str](), array("d")  # kept as rows, they would take several times the memory
-    for rows in connection.execute(query.order_by(*order).limit(limit)).partitions(BATCH):
+    if unsorted := only_whole and bool(leading):
+        # PostgreSQL takes a recipe for evenly spread over the years, and so would sort all of its year.
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")
+    result = connection.execute(query.order_by(*order).limit(limit))
+    if unsorted:
+        connection.exec_driver_sql("SET LOCAL enable_sort = DEFAULT")
+    for rows in result.partitions(BATCH):
         for row in rows:
             ids.append(row[0])
             values.extend(row[1:])
