@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, asc, desc, exists, 
 
 from service.plant_time import EARLIEST, LATEST
 from service.store import coverage
-from service.store.matching import ON_ROLLS, Filters, without
-from service.store.portable import listed, pinned, unindexed
+from service.store.matching import ON_ROLLS, PLACES, Filters, without
+from service.store.portable import listed, pinned
 from service.store.rollups import occupied
 from service.store.rollups.stretches import MEASURED, MEASURES, NANO, PRODUCT, STRETCHES, WHOLE
 from service.store.rollups.totals import totals
@@ -38,14 +38,14 @@ def products(connection: Connection, filters: Filters, most: int) -> tuple[list[
     found = totals(connection, STRETCHES, filters, PRODUCT, ["measured"])
     if sum(count for _, count in found.values()) <= most:
         return _few_products(connection, filters, {key[2] for key in found}), False
-    rows = [
+    rows: list[dict[str, Any]] = [
         dict(zip(PRODUCT, key[1:], strict=True)) | {"recipe": key[1] or None, "stretches": int(count)}
         for key, (_, count) in found.items()
         if count
     ]
     named, busy = [row for row in rows if row["recipe"]], [(EARLIEST, LATEST)]
     if filters.keys() & ON_ROLLS:
-        busy = occupied.periods(connection, STRETCHES, filters, PRODUCT)
+        busy = occupied.periods(connection, STRETCHES, without(filters, *PLACES), PRODUCT)
     period = busy[0][0], busy[-1][1]
     wanted = [(row["recipe_version"], bool(row["calibrated"]), *period) for row in named]
     for row, (first, last) in zip(named, ends(connection, filters, wanted), strict=True):
@@ -61,7 +61,13 @@ def latest(
     query = select(*stretches.c["id", "roll_id", *MEASURES]).where(_measured(filters, only_whole, *product))
     order = (column.desc() for column in (*leading, *stretches.c["started", "roll_id", "along_from_mm"]))
     ids, values = list[str](), array("d")  # kept as rows, they would take several times the memory
-    for rows in connection.execute(query.order_by(*order).limit(limit)).partitions(BATCH):
+    if unsorted := only_whole and bool(leading):
+        # PostgreSQL takes a recipe for evenly spread over the years, and so would sort all of its year.
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")
+    result = connection.execute(query.order_by(*order).limit(limit))
+    if unsorted:
+        connection.exec_driver_sql("SET LOCAL enable_sort = DEFAULT")
+    for rows in result.partitions(BATCH):
         for row in rows:
             ids.append(row[0])
             values.extend(row[1:])
@@ -115,8 +121,8 @@ def _of_product(
 
 
 def _measured(filters: Filters, only_whole: bool, *narrowing: ColumnElement[bool]) -> ColumnElement[bool]:
-    matching = coverage.where(filters, only_whole, stretches.c.reason.is_(None), *narrowing)
-    return matching & unindexed(MEASURED, WHOLE if only_whole else WHOLE | _FOLLOWED)
+    among = MEASURED & (WHOLE if only_whole else WHOLE | _FOLLOWED)
+    return coverage.where(filters, only_whole, stretches.c.reason.is_(None), *narrowing, among=among)
 
 
 def _few_products(connection: Connection, filters: Filters, versions: set[str]) -> list[dict[str, Any]]:

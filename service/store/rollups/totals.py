@@ -51,7 +51,7 @@ def _scanned(
     step = Seconds(ledger.time) // step_s if edges_s else literal_column("0")
     query = _grouped([step, *(ledger.keys[key] for key in by)], [ledger.facts[name] for name in facts])
     query = query.select_from(ledger.records).where(ledger.where(filters, False) if few is None else few)
-    for number, *rest in connection.execute(query):
+    for number, *rest in connection.execute(query).all():
         yield bisect_right(edges_s, number * step_s), *rest
 
 
@@ -69,12 +69,13 @@ def _summed(
     if whole := [(slot, grains[span_s], from_s, to_s) for slot, span_s, from_s, to_s in parts if span_s]:
         each = listed(connection, whole, slot=int, grain=int, from_s=int, to_s=int)
         inside = sums.c.grain == each.c.grain, sums.c.at_s >= each.c.from_s, sums.c.at_s < each.c.to_s
-        keys, values = [sums.c[key] for key in by], [sums.c[name] for name in facts]
+        keys: Columns = [sums.c[key] for key in by]
+        values: Columns = [sums.c[name] for name in facts]
         yield from _over(connection, each, bool(edges_s), keys, values, [*inside, *chosen.on(sums)])
 
         starts_s = [from_s for _, _, from_s, _ in whole]
         query = select(*changes.c["at_s", *by, *facts]).where(*chosen.on(changes))
-        for at_s, *rest in connection.execute(query.where(changes.c.at_s >= starts_s[0])):
+        for at_s, *rest in connection.execute(query.where(changes.c.at_s >= starts_s[0])).all():
             slot, _, _, to_s = whole[bisect_right(starts_s, at_s) - 1]
             if at_s < to_s:
                 yield slot, *rest
