@@ -22,7 +22,7 @@ Kind = Literal[
     # MQTT
     "mqtt_down", "mqtt_backlog", "mqtt_unsent",
     # The plant's database
-    "forward_down", "forward_behind", "forward_refused", "forward_unsent",
+    "forward_down", "forward_behind", "forward_refused", "forward_unsent", "forward_clock",
     # Product
     "running_defect", "repeating_defect", "lane_defects", "defect_density", "pitch_drift",
 ]  # fmt: skip

@@ -23,6 +23,7 @@ STATEMENT_S = 30.0
 GRACE_S = 5.0  # a server that restarts within it raises no alarm
 SILENT_S = 10.0  # a batch that takes longer does
 BEHIND_S = 600.0  # and so does a backlog that has not drained by then
+CLOCK_S = 60.0  # between the station's and the database's
 STOP_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -75,6 +76,14 @@ class Link:
                 f"They are kept, and tried again. Mend the cause at the server: {exchange.refusal}"
             )
             found.append(Condition("forward_refused", "warning", message))
+        if exchange and abs(exchange.ahead_s) > CLOCK_S:
+            hours, minutes = divmod(round(abs(exchange.ahead_s) / 60), 60)
+            message = (
+                f"this station's clock is {hours} h {minutes} min "
+                f"{'ahead of' if exchange.ahead_s > 0 else 'behind'} that of the plant's database, so its "
+                "records may count in the wrong shift there. Give both the same time server"
+            )
+            found.append(Condition("forward_clock", "warning", message))
         return found
 
     def close(self) -> None:

@@ -70,10 +70,10 @@ def current(store: AnyStore, site: Site, roll_id: int) -> Illustrated:
 def release(store: AnyStore, site: Site, roll_id: int, actor: str, reason: str | None) -> None:
     """One at a time. The report is of the records as this found them; a change since then outdates it."""
     wound, ran, outfit = survey(store, site, roll_id)
-    if not (wound.arrived or wound.is_open):
-        raise arrival.refusal(wound.roll)
     digest, fresh = wound.digest(), None
     with store.database.read() as connection:
+        if not wound.is_open:
+            arrival.check(connection, wound)
         last = reports.latest(connection, roll_id)
         holds = last and last["digest"] == digest
         same = last and holds and _frozen(connection, last["number"]).plant == outfit.plant
@@ -81,8 +81,8 @@ def release(store: AnyStore, site: Site, roll_id: int, actor: str, reason: str |
         fresh = _illustrate(store, wound, draft(wound, ran, outfit, None))
     with store.database.write() as connection:
         locks.of_rolls(connection, [roll_id])
-        if fresh and not arrival.is_whole(connection, wound):
-            raise arrival.refusal(wound.roll)
+        if fresh:
+            arrival.check(connection, wound)
         newest = reports.latest(connection, roll_id)
         if newest and newest["number"] != (last and last["number"]) and newest["digest"] == digest:
             fresh = None  # another copy of the plant's service, or the station, was quicker

@@ -12,7 +12,7 @@ from service.settings.pictures import PictureKeeping
 from service.settings.plant import Plant
 from service.station import Station
 
-STATIONS_ONLY = ("source", "camera", "position", "data_dir", "recipe", "forward", "modbus", "mqtt")
+STATIONS_ONLY = Station.model_fields.keys() - {"format", "plant", "api", "storage"}
 
 
 class Central(Section):
@@ -25,7 +25,7 @@ class Central(Section):
     @model_validator(mode="before")
     @classmethod
     def _check_tables(cls, values: Any) -> Any:
-        if key := next((key for key in STATIONS_ONLY if key in values), None):
+        if key := next((key for key in values if key in STATIONS_ONLY), None):
             raise ValueError(
                 f"{key} belongs in a station's file, which `wiresight run` starts. "
                 "The plant's has only [database], [api], [plant] and [storage]"
@@ -51,4 +51,4 @@ def load_central(path: Path) -> Central:
 def is_central(path: Path) -> bool:
     """For the commands that take either file."""
     values = parse_toml(read_file(path), str(path))
-    return "database" in values and not {"source", "camera"} & set(values)
+    return "database" in values and not {"source", "cameras"} & set(values)

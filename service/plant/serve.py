@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import time
 from contextlib import closing
 
@@ -11,11 +12,14 @@ from service.logs import start_logging
 from service.plant.app import plant_app
 from service.plant.config import Central
 from service.plant.pulse import Pulse
+from service.settings.database import DatabaseSettings
+from service.store.postgres.causes import Away
 from service.store.postgres.retention import PlantRetention
 from service.store.postgres.store import PlantStore
 from service.systemd import Systemd
 
-TURN_S = 0.1
+SIGNALS = signal.SIGINT, signal.SIGTERM
+TURN_S, RETRY_S = 0.1, 1.0
 FAREWELL_S = 0.3  # event streams end at their next beat
 
 log = logging.getLogger(__name__)
@@ -27,13 +31,15 @@ def serve(central: Central) -> None:
     for warning in central.database.warnings:
         log.warning("%s", warning)
     systemd, signals = Systemd(), list[int]()
+    for number in SIGNALS:  # this ends a wait, or a migration, which then rolls back
+        signal.signal(number, lambda *_: sys.exit(0))
     with (
-        closing(PlantStore(central.database)) as store,  # a signal ends a migration, which then rolls back
+        closing(_await_store(central.database, systemd)) as store,
         listen(central.api, store, "plant.toml") as listener,
         closing(PlantRetention(store, central.storage)),
         closing(Pulse(store)) as pulse,
     ):
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in SIGNALS:
             signal.signal(number, lambda number, _: signals.append(number))
         with answering(plant_app(store, pulse, central), listener, central.api, beside_line=False) as api:
             pulse.warnings = lambda: [*central.database.warnings, *(one.message for one in api.conditions())]
@@ -45,3 +51,16 @@ def serve(central: Central) -> None:
             systemd.tell("STOPPING=1")
             time.sleep(FAREWELL_S)
     log.info("stopped")
+
+
+def _await_store(settings: DatabaseSettings, systemd: Systemd) -> PlantStore:
+    """After a power cut the database may come later. A wrong login or setting is not waited out."""
+    told = None
+    while True:
+        try:
+            return PlantStore(settings)
+        except Away as error:
+            if told != (told := str(error)):
+                log.warning("waiting for the database: %s", told)
+                systemd.tell(f"STATUS=waiting: {told}")
+        time.sleep(RETRY_S)

@@ -1,6 +1,7 @@
 """The station's [forward] section."""
 
 import re
+import unicodedata
 from typing import ClassVar
 
 from pydantic import Field, field_validator
@@ -19,6 +20,6 @@ class Forward(DatabaseSettings):
     @field_validator("name")
     @classmethod
     def _plain(cls, name: str) -> str:
-        if not NAME.fullmatch(name):
+        if not NAME.fullmatch(name := unicodedata.normalize("NFC", name)):
             raise ValueError('use letters and digits, with "-", "_", "." or spaces between them: "line-3"')
         return name

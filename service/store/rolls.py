@@ -21,6 +21,7 @@ from service.records import RollDetails, Span
 from service.store import reports, stations
 from service.store.tables import Serial, rolls, stretches
 
+HOLD = ("held", "held_by", "hold_reason")
 _TURN = (rolls.c.turn, rolls.c.id)  # of one station
 _TIME = (rolls.c.opened, rolls.c.id)
 _ROLLS = select(rolls, stations.name_of(rolls.c.station_id), *reports.LATEST)

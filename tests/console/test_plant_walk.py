@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from playwright.sync_api import expect
 
 from service.launch import launch
+from service.store import reviews
 from tests import postgres
 from tests.console.acts import fill_in, press
 from tests.service.plant.floor import Floor
@@ -53,6 +54,13 @@ def test_qa_goes_from_the_overview_to_a_release(tmp_path, visit):
             press(head, "Release")
             fill_in(page, "Release")
             expect(page.get_by_role("row", name="No. 1")).to_contain_text("Pass · A")
+
+            page.goto(f"{service.url}/#/defects/line-1.2.d15")
+            expect(page.locator(".defect-title")).to_contain_text("Unreviewed")
+            with floor.one.store.database.write() as connection:
+                reviews.add(connection, ["line-1.2.d15"], "confirm", "seen at the line")
+            floor.one.send()
+            expect(page.locator(".defect-history")).to_contain_text("seen at the line", timeout=30_000)
 
             page.locator("#bar nav").get_by_role("link", name="Plant").click()
             expect(cards.last).to_have_attribute("data-health", "ok")

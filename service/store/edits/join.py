@@ -14,7 +14,6 @@ from service.store.marks import marks, of_roll
 from service.store.tables import defects, stretches
 
 _NAMES = ("name", "order", "lot", "width_mm")
-_HOLD = ("held", "held_by", "hold_reason")
 _GOES_ON = ("closed", "mm_per_s", "replay_key", "replay_frames")
 _REACH = (
     func.min(defects.c.across_from_mm).label("across_from_mm"),
@@ -39,12 +38,12 @@ def join(store: Store, roll_id: int, later_id: int, actor: str) -> None:
         _fuse_marks(edit, roll_id, seam_mm)
 
         changes = {name: later[name] if roll[name] is None else roll[name] for name in _NAMES}
-        changes |= {name: (roll if roll["held"] else later)[name] for name in _HOLD}
+        changes |= {name: (roll if roll["held"] else later)[name] for name in rolls.HOLD}
         changes |= {name: later[name] for name in _GOES_ON}
         if later["anchored_mm"] is not None:
             changes["anchored_mm"] = leg.place(later["anchored_mm"])
         edit.recount(roll_id, position_mm=leg.place(later["position_mm"]), **changes)
-        edit.recount(later_id, closed=later["closed"] or later["opened"], **dict.fromkeys(_HOLD))
+        edit.recount(later_id, closed=later["closed"] or later["opened"], **dict.fromkeys(rolls.HOLD))
         absorbed = (tables.rolls.c.id == later_id) | (tables.rolls.c.joined_into == later_id)
         connection.execute(
             update(tables.rolls).where(absorbed).values(joined_into=roll_id, updated=datetime.now(UTC))

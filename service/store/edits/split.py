@@ -18,7 +18,7 @@ from service.store.losses import VIEW_MM
 from service.store.tables import defects, stretches
 
 SHORTEST_MM = 1.0
-_INHERITED = ("closed", "mm_per_s", "replay_key", "replay_frames", "held", "held_by", "hold_reason")
+_INHERITED = ("closed", "mm_per_s", "replay_key", "replay_frames", *rolls.HOLD)
 
 
 def split(store: Store, roll_id: int, at_mm: float, details: RollDetails, actor: str) -> int:

@@ -53,6 +53,7 @@ class Exchange:
         self.limit = FEW
         self.waiting = self.sent = self.refused = 0
         self.refusal: str | None = None
+        self.ahead_s = 0.0  # the station's clock, of the database's
 
     def drain(self) -> None:
         while self.step():
@@ -66,6 +67,8 @@ class Exchange:
             self.limit = max(self.limit // 4, FEW)
             return True
         except BaseException:
+            if self._station_id:  # the batch may be too large for the network, and would be so each time
+                self.limit = max(self.limit // 4, 1)
             self._station_id = None
             self._database.close()  # which frees the station's name, if this machine has no right to it
             raise
@@ -140,13 +143,14 @@ class Exchange:
             admission.claim(plant, station_id, self._sender.name)
             if writing:
                 locks.stations(plant, [station_id])
-            row = plant.execute(
-                select(stations.c.token, stations.c.turn_shifts).filter_by(id=station_id)
-            ).first()
+            facts = select(*stations.c["token", "turn_shifts"], func.clock_timestamp().label("now"))
+            asked_s, row = time.time(), plant.execute(facts.where(stations.c.id == station_id)).first()
             if row is None or row.token != self._done.token:
                 raise StoreError(
                     f"{self._database.name} is no longer as this station left it; it looks again"
                 )
+            there_s = row.now.timestamp()  # a slow answer is no wrong clock
+            self.ahead_s = min(max(there_s, asked_s), time.time()) - there_s
             yield plant, row.turn_shifts or []
 
     def _pack(self, again: Keys) -> tuple[Parcel, Place, bool, bool]:

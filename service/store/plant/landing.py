@@ -23,9 +23,9 @@ from sqlalchemy.dialects.postgresql import ARRAY, insert
 from service.store import Store
 from service.store.edits.edit import Edit
 from service.store.plant import PARTIAL, parcel, partial_rolls, refused
+from service.store.rolls import HOLD
 from service.store.tables import defects, rolls, stretches
 
-HOLD = ("held", "held_by", "hold_reason")
 _OWN = (
     *("id", "turn", "joined_into", "picture_bytes", "pictures_removed", "removal_audited", "station_id"),
     *("station_roll_id", "arrived", "detached", "station_batch", "station_held", *HOLD),
@@ -106,9 +106,8 @@ class Landing:
     def _changed(self, row: parcel.Row, old: Row[Any] | None) -> parcel.Row:
         whole = row["joined_into"] and self.roll_ids[row["joined_into"]]
         change = self._copied(row) | {"key": self.roll_ids[row["id"]], "joined_into": whole}
-        if old and old.held != self.origin.holds.get(
-            row["id"], old.station_held
-        ):  # it has yet to hear of this
+        # The station has yet to hear of this hold, or of its lifting.
+        if old and old.held != self.origin.holds.get(row["id"], old.station_held):
             change |= {name: getattr(old, name) for name in HOLD}
             if row["id"] not in self.origin.holds:
                 change["station_held"] = old.station_held

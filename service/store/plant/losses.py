@@ -5,7 +5,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import ARRAY, BigInteger, Connection, Row, any_, func, literal, select, update
 
 from service.store import Store
 from service.store.alarms import alarms
@@ -42,7 +42,8 @@ def reconcile(plant: Connection, store: Store, sender: Row[Any], *, since: int |
     standing = alarms.c.station_id == sender.id, alarms.c.cleared.is_(None), alarms.c.id.not_in(raised)
     plant.execute(update(alarms).where(*standing).values(cleared=datetime.now(UTC)))
     if since is not None:
-        its = reviews.c.defect_id == defects.c.id, defects.c.station_id == sender.id
+        shared = literal([row.id for row, own in pairs if own], ARRAY(BigInteger))
+        its = reviews.c.defect_id == defects.c.id, defects.c.roll_id == any_(shared)
         plant.execute(update(reviews).where(*its).values(at_station=False))
 
 

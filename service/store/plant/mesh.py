@@ -38,7 +38,7 @@ def keep_only(
         *([stretches.c.started > after] if after else []),
         *([stretches.c.started <= until] if until else []),
     ]
-    own = select(rolls.c.id).filter_by(station_id=station_id)
+    own = select(rolls.c.id).where(rolls.c.station_id == station_id, ~rolls.c.detached)  # those may be years
     there = set(connection.scalars(select(stretches.c.id).where(stretches.c.roll_id.in_(own), *within)))
     if gone := there.difference(keys):
         _remove(connection, station_id, among(stretches.c.id, gone), touched=set())

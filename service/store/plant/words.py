@@ -7,10 +7,11 @@ from operator import attrgetter
 
 from sqlalchemy import Connection, func, insert, select, text, update
 
-from service.store import audit, catalogue, outbox, reviews, rolls, tables
-from service.store.plant.landing import HOLD, Landing
+from service.store import audit, catalogue, outbox, reviews, tables
+from service.store.plant import holds
+from service.store.plant.landing import Landing
 from service.store.plant.parcel import FROM_PLANT, Record, Row
-from service.store.tables import HELD_ANEW, defects
+from service.store.tables import defects
 
 MOST = 200  # of each kind at a time; the recorder waits while the station takes them
 
@@ -31,16 +32,8 @@ class Words:
 def waiting(plant: Connection, station_id: str) -> Words:
     """They are flagged, not counted off, so one that commits late is not passed over."""
     said = select(_REVIEWS).join(defects).where(_UNDER_WAY, defects.c.station_id == station_id)
-    held = select(_ROLLS).where(_ROLLS.c.station_id == station_id, HELD_ANEW, ~_ROLLS.c.detached)
-    words = Words(
-        [dict(row) for row in plant.execute(said.order_by(_REVIEWS.c.id).limit(MOST)).mappings()],
-        [dict(row) for row in plant.execute(held.limit(MOST)).mappings()],
-    )
-    for roll in (roll for roll in words.holds if not roll["held"]):
-        acts = select(audit.audit).filter_by(action="roll.release", subject=str(roll["id"]), station_id=None)
-        if act := plant.execute(acts.order_by(audit.audit.c.id.desc()).limit(1)).first():
-            roll["held_by"], roll["hold_reason"] = act.actor, act.detail.get("reason")
-    return words
+    found = plant.execute(said.order_by(_REVIEWS.c.id).limit(MOST)).mappings()
+    return Words([dict(row) for row in found], holds.waiting(plant, station_id, MOST))
 
 
 def take(station: Connection, words: Words) -> None:
@@ -61,7 +54,7 @@ def take(station: Connection, words: Words) -> None:
             defect_ids.add(whole_id)
     reviews.reopen_outgrown(station, defect_ids)
     for roll in words.holds:
-        _take_hold(station, roll)
+        holds.take(station, roll)
 
 
 def confirm(plant: Connection, words: Words) -> None:
@@ -82,26 +75,6 @@ def uphold(landing: Landing, defect_ids: set[str]) -> None:
     """A defect brings its state with it. That stands, unless the station has yet to hear a word."""
     unheard = select(_REVIEWS.c.defect_id).where(_UNDER_WAY).distinct()
     reviews.restate(landing.connection, defect_ids.intersection(landing.connection.scalars(unheard)))
-
-
-def _take_hold(station: Connection, wish: Row) -> None:
-    """Of two holds the later stands. A release lifts only the hold that its author saw."""
-    roll = rolls.find(station, wish["station_roll_id"])
-    if roll and roll["joined_into"]:
-        roll = rolls.find(station, roll["joined_into"])
-    if roll is None or (here := roll["held"]) == (there := wish["held"]):
-        return
-    if here == wish["station_held"] or (there and (here is None or there > here)):
-        rolls.change(station, roll["id"], **{name: wish[name] if there else None for name in HOLD})
-        action: audit.Action = "roll.hold" if there else "roll.release"
-        audit.add(
-            station,
-            wish["held_by"] or audit.SERVICE,
-            action,
-            roll["id"],
-            reason=wish["hold_reason"],
-            **FROM_PLANT,
-        )
 
 
 def _merge(connection: Connection, rows: Sequence[Row], *, at_station: bool) -> list[Row]:

@@ -9,22 +9,27 @@ from sqlalchemy import exc
 from service.settings.database import PASSWORD, DatabaseSettings
 from service.store.files import DiskFull, StoreError
 
-_LOGIN = f"check the user in url, and the password (password_file or {PASSWORD})"
+_LOGIN = f"check the user in url, and the password (password_file or {PASSWORD}), spaces included"
 _DOWN = "check that the server is running, and the host and port in url"
+_SOON, _FULL = "it should be back soon", "raise max_connections at the server"
 _TLS = "tls_ca must hold the authority that signed the server's certificate, which must name the host in url"
 _SCHEMA = "`wiresight serve` of this release makes the tables; start it first"
 # A failure to connect has no code, only libpq's words. The first that is found stands.
 BY_WORDS = {
     "password": _LOGIN,
-    "pg_hba.conf": "let this user and machine in, in the server's pg_hba.conf",
+    "pg_hba.conf": (
+        "check the user and the database in url. A station's user needs the role wiresight_station, and the "
+        "server's pg_hba.conf must let this machine in"
+    ),
     "does not support SSL": "turn on ssl at the server, or set tls = false on a network that you trust",
     "private key": "check tls_key: a PEM key with no passphrase, which only its owner may read",
     "certificate": _TLS,
     'role "': _LOGIN,
+    "permission denied for database": "a station's user needs the role wiresight_station; see docs/deploy.md",
     'database "': "make the database, or correct its name in url; see docs/deploy.md",
-    "too many": "raise max_connections at the server",
-    "slots are reserved": "raise max_connections at the server",
-    "system is": "it should be back soon",
+    "too many": _FULL,
+    "slots are reserved": _FULL,
+    "system is": _SOON,
 }
 BY_CODE = {
     "25006": "it is a standby or read-only; name the primary server in url",
@@ -36,7 +41,11 @@ BY_CODE = {
     "55P03": "another program holds a lock; try again",
     "57014": "the server is too busy, is being migrated, or another program holds a lock; try again",
 }
-DISK_FULL = "53100"
+DISK_FULL, SHUTDOWN = "53100", ("57P01", "57P02")
+
+
+class Away(StoreError):
+    """The server cannot be reached, or takes no connection now. That may pass with nothing changed here."""
 
 
 def name(settings: DatabaseSettings) -> str:
@@ -62,4 +71,5 @@ def explained(settings: DatabaseSettings) -> Iterator[None]:
             advice = next((advice for sign, advice in BY_WORDS.items() if sign in str(cause)), _DOWN)
         else:
             advice = BY_CODE.get(code, "see the server's log")
-        raise StoreError(f"{name(settings)}: {words}; {advice}") from error
+        kind = Away if advice in (_DOWN, _SOON, _FULL) or code in SHUTDOWN else StoreError
+        raise kind(f"{name(settings)}: {words}; {advice}") from error

@@ -5,6 +5,7 @@ import pytest
 from service import posix
 from service.store.postgres import PostgresDatabase
 from tests import postgres
+from tests.databases import quick_store
 from tests.service.store.edits.mill import Mill
 
 
@@ -32,7 +33,7 @@ def mill(tmp_path, monkeypatch):
     made = []
 
     def make(*flaws):
-        made.append(Mill(tmp_path / str(len(made)), flaws))
+        made.append(Mill(tmp_path / str(len(made)), flaws, quick_store))
         return made[-1]
 
     yield make

@@ -62,6 +62,9 @@ def test_a_restored_station_overwrites_and_doubles_nothing(mill, plant, tmp_path
     with plant.read() as connection:
         wounds = [reading.read(connection, rolls.find(connection, roll_id), 0) for roll_id in (4, 5)]
         assert [arrival.is_whole(connection, wound) for wound in wounds] == [False, True]
+        for wound in wounds[0], reading.read(connection, rolls.find(connection, 3), 0):
+            with pytest.raises(arrival.NotArrived, match="will never be whole here"):
+                arrival.check(connection, wound)
     assert [row.roll_id for row in rows(plant, tables.defects)] == [1, 1, 2, 2, 3, 4, 5]
     assert (books(plant, ATTACHED)[1], books(plant, ~ATTACHED)[2]) == (before[1], before[2])
 

@@ -14,10 +14,12 @@ from tests.broker import until
 from tests.service.forward.line import assert_equal, rows
 from tests.service.running import SIMULATOR, client, more_frames, raised, station
 
+SMALL = SIMULATOR.replace("512, 384", "256, 192").replace("m_per_min = 3", "m_per_min = 2.5")
+
 
 def test_every_record_arrives_once(tmp_path, plant):
     server, settings = postgres.shared(), Forward(name="三号线", **dict(plant.settings))
-    text = f'{SIMULATOR}\ndefects_per_m = 20\n[forward]\nname = "三号线"\n{postgres.keys(settings)}'
+    text = f'{SMALL}\ndefects_per_m = 20\n[forward]\nname = "三号线"\n{postgres.keys(settings)}'
     with launch(*station(tmp_path, text)) as service:
         first = until(lambda: rows(plant, tables.defects))[0]
         server.kill()

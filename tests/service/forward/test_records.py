@@ -1,20 +1,28 @@
 """Pictures, reports, recipes, and records that are late or refused."""
 
 import re
+import time
 import tomllib
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 from models.recipe import Recipe
+from service.forward import link as links
+from service.live import Status
 from service.records import RollDetails
+from service.settings.forward import Forward
+from service.station import Station
 from service.store import StoreError, audit, catalogue, picture_files, recipes, reports, tables, versions
 from service.store.plant import exchange as exchanges
 from service.store.plant import place
 from service.store.plant.packing import pack
 from tests import postgres
+from tests.broker import until
 from tests.service.entries import defect, entry, evidence, stretch
 from tests.service.forward.line import assert_equal, exchange, rows
 from tests.service.store.stock import add_defects, reference, steps
@@ -70,6 +78,32 @@ def test_a_picture_that_is_replaced_on_its_way_is_followed_by_the_better_one(mil
     assert rows(plant, tables.defects)[0].picture is None
     link.drain()
     assert_equal(store, plant)
+
+
+def test_a_batch_that_is_too_large_for_the_network_shrinks(mill, plant, monkeypatch):
+    def slow(connection, origin, parcel, **options):
+        if len(parcel.records) > 10:
+            raise StoreError("it does not answer")
+        deliver(connection, origin, parcel, **options)
+
+    store, deliver = mill().store, exchanges.delivery.deliver
+    monkeypatch.setattr(exchanges.delivery, "deliver", slow)
+    store.commit(entry(1, map(defect, range(12))), {})
+    link = exchange(store, plant)
+    for _ in range(4):
+        with suppress(StoreError):
+            link.step()
+    assert (len(rows(plant, tables.defects)), arrived(plant)) == (12, [True])
+
+
+def test_a_wrong_clock_raises_an_alarm(mill, plant, monkeypatch):
+    clock = SimpleNamespace(monotonic=time.monotonic, time=lambda: time.time() - 8 * 3600)
+    monkeypatch.setattr(exchanges, "time", clock)
+    line = SimpleNamespace(status=lambda: Status(state="idle"), settle=lambda: None)
+    settings, station = Forward(name="a", **dict(plant.settings)), Station(source={"kind": "simulator"})
+    with closing(links.Link(mill().store, line, station, settings)) as link:
+        (found,) = until(link.conditions)
+    assert (found.kind, "clock is 8 h 0 min behind" in found.message) == ("forward_clock", True)
 
 
 def test_a_long_history_slows_neither_the_start_nor_a_batch(mill):

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import update
 
+from service.records import RollDetails
 from service.store import audit, outbox, reviews, rolls, tables
-from tests.service.entries import defect, entry
+from tests.service.entries import defect, entry, stretch
 from tests.service.forward.line import assert_equal, exchange, rows
 
 
@@ -65,3 +66,19 @@ def test_the_later_word_stands_on_both_sides_and_none_echoes(mill, plant):
         if act.action.startswith("roll.") and "via" in act.detail
     ]
     assert acts == ["roll.hold", "roll.release", "roll.hold", "roll.hold"]
+
+
+def test_a_hold_covers_what_was_split_off_before_the_station_heard_of_it(mill, plant):
+    one = mill()
+    tiles = [stretch(number, started=datetime.now(UTC)) for number in range(9)]
+    one.store.commit(entry(1, [], tiles), {})
+    one.store.open_roll(RollDetails())
+    one.split(1, 750.0)
+    (link := exchange(one.store, plant)).drain()
+    hold(plant, "qa")
+    one.split(1, 450.0)
+    one.split(1, 150.0)
+    link.drain()
+    for side in one.store.database, plant:
+        in_turn = sorted(rows(side, tables.rolls), key=lambda roll: roll.turn)
+        assert [roll.held_by for roll in in_turn] == ["qa", "qa", "qa", None, None]

@@ -25,9 +25,9 @@ def command(*arguments):
 
 
 def checks(config):
-    return {
-        one["name"]: one for one in json.loads(command("doctor", "--json", "-c", config).stdout)["checks"]
-    }
+    result = command("doctor", "--json", "-c", config)
+    assert result.exit_code < 2, result.stderr
+    return {one["name"]: one for one in json.loads(result.stdout)["checks"]}
 
 
 def first_events(api, count, **headers):
@@ -51,9 +51,15 @@ def test_two_copies_are_one_service_and_outlive_the_database(tmp_path, monkeypat
         systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         systemd.bind("")
         systemd.settimeout(60)
-        started = [stack.enter_context(spawn("serve", "--config", config))]
-        monkeypatch.setenv("NOTIFY_SOCKET", "@" + systemd.getsockname()[1:].decode())
-        started.append(stack.enter_context(spawn("serve", "--config", config)))
+        server.stop()
+        try:
+            started = [stack.enter_context(spawn("serve", "--config", config))]
+            monkeypatch.setenv("NOTIFY_SOCKET", "@" + systemd.getsockname()[1:].decode())
+            started.append(stack.enter_context(spawn("serve", "--config", config)))
+            assert systemd.recv(1000).startswith(f"STATUS=waiting: PostgreSQL at {settings.address}".encode())
+        finally:
+            monkeypatch.undo()  # or the server would report there too
+            server.start()
         stack.enter_context(Floor(tmp_path, settings))
         copies = [Locked(one.process, one.log_path) for one in started]
         for copy in copies:
@@ -61,7 +67,9 @@ def test_two_copies_are_one_service_and_outlive_the_database(tmp_path, monkeypat
             copy.wait_for(lambda status: status["stations"]["ok"] + status["stations"]["silent"] == 2)
             copy.api.base_url = f"{copy.url}/api/v1"
         one, other = (copy.api for copy in copies)
-        assert systemd.recv(1000) == b"READY=1\nWATCHDOG=1\nSTATUS=serving"
+        while (told := systemd.recv(1000)).startswith(b"STATUS=waiting"):
+            pass
+        assert told == b"READY=1\nWATCHDOG=1\nSTATUS=serving"
         libraries = Path(f"/proc/{copies[0].process.pid}/maps").read_text()
         assert ("onnxruntime" in libraries, "genicam" in libraries) == (False, False)
 
@@ -101,6 +109,7 @@ def test_two_copies_are_one_service_and_outlive_the_database(tmp_path, monkeypat
     [
         ("run", URL, "which `wiresight serve` starts"),
         ("serve", '[source]\nkind = "simulator"', "which `wiresight run` starts"),
+        ("serve", f'{URL}[[cameras]]\nname = "left"', "cameras belongs in a station's file"),
         ("serve", "", "[database] is missing"),
         ("serve", 'database = "postgresql://me:s3cret@db/plant"', "database is one section"),
         ("serve", URL.replace("me@", "me:s3cret@"), "takes no password"),

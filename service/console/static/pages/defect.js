@@ -3,6 +3,7 @@
 import { everything, get } from "../lib/api.js";
 import { reporting } from "../lib/dialogs.js";
 import { h, put } from "../lib/dom.js";
+import { refresher } from "../lib/fresh.js";
 import { listen } from "../lib/live.js";
 import { here, link } from "../lib/route.js";
 import { t } from "../lib/words.js";
@@ -36,16 +37,19 @@ export async function show(root, { id, values, signal }) {
     const all = defect.saving || signal.aborted ? null : await everything(`${pathOf(id)}/reviews`, {}, signal);
     if (all && turn === asked) put(reviews, reviewHistory(all));
   });
-  listen(
-    "defect",
-    (latest) => {
-      if (latest.id !== id) return;
-      const reviewed = latest.review?.created !== defect.review?.created;
-      Object.assign(defect, latest);
-      (reviewed ? changed : showRecord)();
-    },
-    signal,
-  );
+  function take(latest) {
+    if (latest.id !== id) return;
+    const reviewed = latest.review?.created !== defect.review?.created;
+    Object.assign(defect, latest);
+    (reviewed ? changed : showRecord)();
+  }
+  listen("defect", take, signal);
+  // For missed events, and the plant, which sends none. An answer from before a decision here is stale.
+  refresher(async () => {
+    const turn = asked;
+    const latest = await get(pathOf(id), {}, signal);
+    if (turn === asked && !defect.saving) take(latest);
+  }, signal);
 
   const neighbours = reporting(() => list.around(defect, signal))().then((found) => found ?? []);
   // In place of this page, so that Back leads to the list.

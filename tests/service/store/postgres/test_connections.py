@@ -65,6 +65,9 @@ def test_each_refusal_names_its_cause(server, settings, tmp_path, monkeypatch):
     assert ("password authentication failed" in wrong, "hunter2" in wrong) == (True, False)
     monkeypatch.setenv(PASSWORD, server.password)
     assert refusal(settings, password_file=None) is None
+    server.sql("CREATE DATABASE shut")
+    server.sql("REVOKE ALL ON DATABASE shut FROM PUBLIC")
+    assert "needs the role wiresight_station" in refusal(server.login("shut"))
     server.sql("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' LOCALE_PROVIDER libc TEMPLATE template0")
     assert "its encoding is LATIN1" in refusal(server.login("latin"))
 
