@@ -7,7 +7,7 @@ PYTEST := nice -n 18 $(BIN)/pytest -m "not gpu"
 # The tests start the service a hundred times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-models test-service test-gpu lint pins
+.PHONY: demo test test-models test-service test-wheel test-gpu lint pins
 
 demo: .venv/.service
 	$(BIN)/wiresight demo
@@ -15,7 +15,7 @@ demo: .venv/.service
 # Side by side: one job computes while the other mostly waits, and only one process loads torch.
 test: .venv/.dev
 	$(BIN)/python -c "import models.cascade, models.compiled; models.compiled.load_all()"  # once, not in each
-	$(MAKE) --no-print-directory --jobs 2 --output-sync test-models test-service
+	$(MAKE) --no-print-directory --jobs 2 --output-sync test-service test-models test-wheel
 
 test-models: lint
 	$(PYTEST) tests/models
@@ -24,6 +24,9 @@ test-models: lint
 test-service: .venv/.dev
 	-$(PYTEST) --ignore tests/models --collect-only >/dev/null
 	$(PYTEST) --ignore tests/models --numprocesses 4 --dist loadfile --no-loadscope-reorder
+
+test-wheel: .venv/.dev
+	nice -n 18 $(BIN)/python -m tests.deploy.newcomer
 
 test-gpu: .venv/.dev
 	$(PIP) --editable ".[cuda]"
