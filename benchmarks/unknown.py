@@ -13,7 +13,7 @@ import numpy as np
 
 from acquisition.simulator import ANOMALY_KINDS
 from benchmarks.accuracy import cascade_class, run
-from models.anomaly.mesh import find_on_mesh
+from models.anomaly.mesh import begin_on_mesh
 from models.cascade import Cascade
 from models.findings import NORMAL, Finding
 from models.gauge import survey
@@ -33,12 +33,13 @@ def on_defect(findings, scene):
 
 
 def stage_ms(scene):
-    """CPU time, straight after the gauge as in the cascade."""
+    """CPU time of both threads, straight after the gauge as in the cascade."""
     recipe = scene.recipe
     surveyed = survey(scene.pixels, recipe.mesh, recipe.limits, recipe.mm_per_px)
-    started = time.thread_time()
-    find_on_mesh(scene.pixels, surveyed, recipe.anomaly)
-    return (time.thread_time() - started) * 1000
+    _ = surveyed.regions
+    started = time.process_time()
+    begin_on_mesh(scene.pixels, surveyed, recipe.anomaly)()
+    return (time.process_time() - started) * 1000
 
 
 def ranks(values):

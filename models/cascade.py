@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.anomaly.mesh import find_on_mesh
+from models.anomaly.mesh import begin_on_mesh
 from models.anomaly.outcome import unnamed
 from models.anomaly.taught import TaughtStage
 from models.bundle import SHIPPED_CLASSIFIER, SHIPPED_SEGMENTER, load_bundle
@@ -91,12 +91,14 @@ class Cascade:
         assert self._classifier
         assert self._segmenter
         models, pitch_px = self.recipe.models, (surveyed.lattice.warp.pitch, surveyed.lattice.weft.pitch)
+        looks_on = self.recipe.anomaly.enabled and not self._taught and not surveyed.fault
+        anomalies = begin_on_mesh(pixels, surveyed, self.recipe.anomaly) if looks_on else None
         regions = surveyed.regions.findings[: models.max_regions]
         naming = Naming(self._runtime, self._classifier, pixels, pitch_px, regions)
         outlining = Outlining(self._runtime, self._segmenter, pixels, pitch_px, regions, models.max_tiles)
         result = surveyed.verdict()  # while the nets run on their own thread
-        if self.recipe.anomaly.enabled and not self._taught and result.verdict != "uninspectable":
-            result = find_on_mesh(pixels, surveyed, self.recipe.anomaly).added_to(result)
+        if anomalies and result.verdict != "uninspectable":
+            result = anomalies().added_to(result)
         gauged = time.perf_counter()
         try:
             named, outlined = naming.findings(models.class_from), outlining.findings()

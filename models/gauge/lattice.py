@@ -1,11 +1,13 @@
 """Fits the lattice to the wires that were found: pitch, skew, lens distortion, and every spacing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from models.beside import beside
 from models.calibration.optics import PLAIN, FlatField, Optics, undistort
 from models.findings import Pixels
 from models.gauge.fits import robust_fit
@@ -77,14 +79,14 @@ def find_lattice(
 ) -> Lattice | None:
     """Starts from the nominal sizes, in pixels, and finds any other mesh too. It does not flatten."""
     pixels = np.ascontiguousarray(pixels)
-    turned = np.asarray(cv2.transpose(pixels), np.uint8)
+    turned = beside(lambda: np.asarray(cv2.transpose(pixels), np.uint8))
     lattice = _fit(pixels, turned, warp_pitch, weft_pitch, wire, optics)
     if (
         lattice
         and abs(np.log([lattice.warp.pitch / warp_pitch, lattice.weft.pitch / weft_pitch])).max() < 0.2
     ):
         return lattice
-    periods = period(pixels), period(turned)
+    periods = period(pixels), period(turned())
     if periods[0] and periods[1]:
         for fill in (wire / min(warp_pitch, weft_pitch), 0.4):
             if other := _fit(
@@ -115,7 +117,12 @@ def period(image: Pixels) -> float | None:
 
 
 def _fit(
-    pixels: Pixels, turned: Pixels, warp_pitch: float, weft_pitch: float, wire: float, optics: Optics
+    pixels: Pixels,
+    turned: Callable[[], Pixels],
+    warp_pitch: float,
+    weft_pitch: float,
+    wire: float,
+    optics: Optics,
 ) -> Lattice | None:
     if pixels.shape[1] < MIN_PITCHES * warp_pitch or pixels.shape[0] < MIN_PITCHES * weft_pitch:
         return None
@@ -131,27 +138,29 @@ def _fit(
 def _fit_as(
     bright: bool,
     pixels: Pixels,
-    turned: Pixels,
+    turned: Callable[[], Pixels],
     warp_pitch: float,
     weft_pitch: float,
     wire: float,
     optics: Optics,
 ) -> Lattice | None:
+    finding_wefts = beside(lambda: find_wires(turned(), weft_pitch, warp_pitch, wire, bright))
     warps = find_wires(pixels, warp_pitch, weft_pitch, wire, bright)
     warp_spacing = _usual_spacing(warps, warp_pitch)
     if warp_spacing is None:
         return None
-    wefts = find_wires(turned, weft_pitch, warp_pitch, wire, bright)
+    warp_run = _follow(warps, warp_spacing)
+    wefts = finding_wefts()
     weft_spacing = _usual_spacing(wefts, weft_pitch)
     if weft_spacing is None:
         return None
-    warp_run, weft_run = _follow(warps, warp_spacing), _follow(wefts, weft_spacing)
+    weft_run = _follow(wefts, weft_spacing)
     if warp_run is None or weft_run is None:
         return None
     known, flat = optics.bulge is not None, optics.flat_field
     bulge = _apparent_bulge(warp_run, weft_run) if optics.bulge is None else optics.bulge
     warp = _family(pixels, warps, warp_run, bulge, known, flat)
-    weft = _family(turned, wefts, weft_run, bulge, known, flat.turned() if flat else None)
+    weft = _family(turned(), wefts, weft_run, bulge, known, flat.turned() if flat else None)
     return Lattice(warp, weft, bright) if warp and weft else None
 
 

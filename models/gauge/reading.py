@@ -1,6 +1,7 @@
 """The gauge's verdict on one frame."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,9 +42,17 @@ class Survey:
     lattice: Lattice
     edges: tuple[Edge | None, Edge | None]
     seen_px: tuple[float, float]
+    inspected: Pixels  # the cells that are neither belt nor selvedge
     fault: str | None
-    regions: Regions
     brightness: int
+
+    @cached_property
+    def regions(self) -> Regions:
+        if self.fault:
+            return Regions([], 0.0)
+        found = find_regions(self.lattice, self.limits.spacing_pct / 100, self.inspected)
+        at_end = shows_end(self.lattice, found.findings, self.seen_px)
+        return Regions([], 0.0, "no_mesh", at_end=True) if at_end else found
 
     @property
     def pixels(self) -> Pixels:
@@ -63,7 +72,8 @@ class Survey:
             worst_blur(family, section) / max(family.pitch * limits.blur_pct / 100, SHARP_PX)
             for family, section in ((warp, warp_section), (weft, weft_section))
         )
-        if fault := self.fault or ("defocused" if blur_share > 1 else self.regions.fault):
+        blurred = blur_share > 1 and not self.regions.at_end
+        if fault := self.fault or ("defocused" if blurred else self.regions.fault):
             return refuse(fault, measured)
         if self.regions.faintness.usual > 1 and not limits.accept_faint:
             return refuse("faint", measured)
@@ -93,7 +103,7 @@ class Survey:
 def survey(
     pixels: Pixels, mesh: Mesh, limits: Limits, mm_per_px: float, optics: Optics = PLAIN
 ) -> Survey | Inspection:
-    """Finds the lattice and its odd regions. A frame with no lattice gets its verdict at once."""
+    """Finds the lattice and the roll's edges. A frame with no lattice gets its verdict at once."""
     if not optics.fits(pixels.shape):
         return refuse("wrong_size")
     height, width = pixels.shape
@@ -120,10 +130,7 @@ def survey(
         fault = "no_mesh"
     elif _exposure_within(pixels, seen_px, exposure).blinds(lattice.bright, 1 - open_share):
         fault = "blinded"
-    regions = Regions([], 0.0) if fault else find_regions(lattice, limits.spacing_pct / 100, inspected)
-    if shows_end(lattice, regions.findings, seen_px):
-        fault, regions = "no_mesh", Regions([], 0.0)
-    return Survey(mesh, limits, mm_per_px, lattice, edges, seen_px, fault, regions, brightness)
+    return Survey(mesh, limits, mm_per_px, lattice, edges, seen_px, inspected, fault, brightness)
 
 
 def selvedge_px(mesh: Mesh, pitch_px: float, mm_per_px: float) -> float:

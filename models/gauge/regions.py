@@ -24,6 +24,7 @@ class Regions:
     score: float
     fault: str | None = None  # why the frame cannot be judged
     faintness: Faintness = CLEAR  # of the fainter family
+    at_end: bool = False  # the roll's head or tail is in view
 
 
 def confidence(excess: float) -> float:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from pydantic import ValidationError
 
-from models.anomaly.mesh import find_on_mesh
+from models.anomaly.mesh import begin_on_mesh
 from models.calibration.optics import Optics
 from models.findings import Inspection, Pixels
 from models.gauge import Survey, survey
@@ -43,7 +43,7 @@ class Square:
         result = first.verdict()
         if not anomalies or result.verdict != "pass":
             return result
-        score = find_on_mesh(pixels, first, self.anomaly).score
+        score = begin_on_mesh(pixels, first, self.anomaly)().score
         return Inspection("pass", result.score, mesh=result.mesh, seen_px=result.seen_px, anomaly_score=score)
 
 

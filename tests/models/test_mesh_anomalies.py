@@ -8,7 +8,7 @@ import pytest
 
 from acquisition.simulator import ANOMALY_KINDS, Look, Roll, Weave, random_defect, render
 from benchmarks.unknown import on_defect
-from models.anomaly.mesh import find_on_mesh
+from models.anomaly.mesh import begin_on_mesh
 from models.cascade import Cascade
 from models.findings import ANOMALY, HEAT_AT_LIMIT, MESH_CLASSES
 from models.gauge import survey
@@ -30,7 +30,7 @@ def cascade():
 
 def find(pixels, recipe=DEFAULT_RECIPE, **settings):
     surveyed = survey(pixels, recipe.mesh, recipe.limits, recipe.mm_per_px)
-    found = find_on_mesh(pixels, surveyed, Anomaly(**settings))
+    found = begin_on_mesh(pixels, surveyed, Anomaly(**settings))()
     assert bool(found.findings) == (found.score > 1)
     return found
 

@@ -1,6 +1,7 @@
 """Marks the pixels that differ from their repeats by more than good mesh does in this frame."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -26,16 +27,32 @@ RUN_PX = 128  # most runs of this length hold nothing worth a closer look
 _GREYS = np.arange(256, dtype=np.uint8)[None]
 
 
-def mark(swatch: Swatch, expected: Expected) -> Pixels:
-    """At half the swatch's size: `FULL` where a cell is surely and wholly marked."""
-    image, low, high = swatch.image, expected.low, expected.high
+class Departed(NamedTuple):
+    expected: Expected
+    slack: Pixels  # as a kernel
+    outside: Pixels
+    sure: Pixels
+    heights: Pixels  # the furthest outside, nearby
+
+
+def depart(swatch: Swatch, expected: Expected) -> Departed:
     slack_x, slack_y = (max(round(pitch * SLACK_PITCHES), 1) for pitch in swatch.pitch)
     slack = np.ones((2 * slack_y + 1, 2 * slack_x + 1), np.uint8)
+    outside, sure = departures(swatch.image, expected.low, expected.high, slack_x, slack_y)
+    return Departed(
+        expected, slack, outside, sure, np.asarray(cv2.dilate(outside, slack, iterations=2), np.uint8)
+    )
 
-    def widest(plane: MatLike, slacks: int = 1) -> Pixels:
-        return np.asarray(cv2.dilate(plane, slack, iterations=slacks), np.uint8)
 
-    outside, sure = departures(image, low, high, slack_x, slack_y)
+def mark(swatch: Swatch, departed: Departed) -> Pixels:
+    """At half the swatch's size: `FULL` where a cell is surely and wholly marked. Spoils `departed`."""
+    expected, slack, outside, sure, heights = departed
+    image, low, high = swatch.image, expected.low, expected.high
+    slack_y, slack_x = (side // 2 for side in slack.shape)
+
+    def widest(plane: MatLike) -> Pixels:
+        return np.asarray(cv2.dilate(plane, slack), np.uint8)
+
     tolerances = _tolerances(swatch, high, outside, sure, slack)
     if swatch.backlit:
         crust = _crust(cv2.subtract(image, high), cv2.subtract(low, image), expected, round(swatch.wire))
@@ -47,7 +64,7 @@ def mark(swatch: Swatch, expected: Expected) -> Pixels:
         weights = _weigh(sure, image, widest(cv2.LUT(high, tolerances)), bars, False)
     else:
         weights = _weigh(sure, image, high, tolerances, True)
-    return _marked(widest(weights), image, low, high, widest(outside, 2), tolerances)
+    return _marked(widest(weights), image, low, high, heights, tolerances)
 
 
 @compiled

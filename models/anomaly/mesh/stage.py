@@ -1,14 +1,17 @@
 """One surveyed frame to its anomalies."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
-from models.anomaly.mesh.marks import FULL, mark
+from models.anomaly.mesh.marks import FULL, Departed, depart, mark
 from models.anomaly.mesh.pieces import gather
 from models.anomaly.mesh.repeats import expected_range
 from models.anomaly.mesh.swatch import Swatch
-from models.anomaly.mesh.tone import Plane, shade
+from models.anomaly.mesh.tone import Plane, shade, tones
 from models.anomaly.outcome import Anomalies
+from models.beside import beside
 from models.crops import halve
 from models.findings import HEAT_AT_LIMIT, Pixels
 from models.gauge import Survey
@@ -19,13 +22,27 @@ SPOT = 1.4, 0.41
 SCATTERS = (2.1, 0.44), (4.1, 0.58)  # a thread, or a stain that shows only on the wires
 
 
-def find_on_mesh(pixels: Pixels, surveyed: Survey, settings: Anomaly) -> Anomalies:
-    """For a survey without a fault. Keeps no state, so any thread may call it."""
-    swatch = Swatch.of(pixels, surveyed, settings.min_mm)
-    marks = mark(swatch, expected_range(swatch, surveyed.lattice))
+def begin_on_mesh(pixels: Pixels, surveyed: Survey, settings: Anomaly) -> Callable[[], Anomalies]:
+    """For a survey without a fault. What needs none of its regions starts at once; calling the result
+    does the rest, once.
+    """
+
+    def compare() -> tuple[Swatch, Departed, Plane]:
+        swatch = Swatch.of(pixels, surveyed, settings.min_mm)
+        return swatch, depart(swatch, expected_range(swatch, surveyed.lattice)), tones(swatch)
+
+    compared = beside(compare)
+    return lambda: _judge(pixels.shape[1], surveyed, settings, *compared())
+
+
+def _judge(
+    width_px: int, surveyed: Survey, settings: Anomaly, swatch: Swatch, departed: Departed, tone: Plane
+) -> Anomalies:
+    swatch = swatch.naming(surveyed.regions.findings)
+    marks = mark(swatch, departed)
     if swatch.named is not None:
         marks &= ~swatch.named_at(marks.shape)
-    tone = shade(swatch) / settings.limit
+    tone = shade(swatch, tone) / settings.limit
     crowding = _crowding(marks, swatch.min_size / 2) / settings.limit
     rows, columns = crowding.shape
     tone = np.asarray(cv2.resize(tone, (columns, rows)), np.float32)
@@ -33,7 +50,7 @@ def find_on_mesh(pixels: Pixels, surveyed: Survey, settings: Anomaly) -> Anomali
     findings = gather(swatch, marks, crowding, tone, scores) if scores.max() > 1 else ()
 
     cell_px = 4 * swatch.step
-    heat = np.zeros((rows, max(pixels.shape[1] // cell_px, columns)), np.uint8)
+    heat = np.zeros((rows, max(width_px // cell_px, columns)), np.uint8)
     left = min(round(swatch.left_px / cell_px), heat.shape[1] - columns)
     heat[:, left : left + columns] = cv2.convertScaleAbs(scores, alpha=HEAT_AT_LIMIT)
     return Anomalies(float(scores.max()), heat, findings)

@@ -1,14 +1,15 @@
 """The part of a frame that this stage looks at, no finer than it needs to be."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 
 from models.crops import halve, resample
-from models.findings import Box, Pixels
+from models.findings import Box, Finding, Pixels
 from models.gauge import Survey
 from models.gauge.cells import grow
 
@@ -32,7 +33,7 @@ class Swatch:
     wire: float
     min_size: float
     mm_per_px: float
-    named: Pixels | None  # 255 in and round the gauge's regions; it covers the image at a coarser size
+    named: Pixels | None = None  # 255 in and round the gauge's regions; it covers the image at a coarser size
 
     @classmethod
     def of(cls, pixels: Pixels, surveyed: Survey, min_mm: float) -> Self:
@@ -56,8 +57,10 @@ class Swatch:
             surveyed.mesh.wire_mm / surveyed.mm_per_px / step,
             max(min_size / step, MIN_SIZE_PX),
             surveyed.mm_per_px * step,
-            _named(surveyed, image.shape, left, step, pitch) if surveyed.regions.findings else None,
         )
+
+    def naming(self, regions: Sequence[Finding]) -> Self:
+        return replace(self, named=_named(regions, self)) if regions else self
 
     def named_at(self, shape: tuple[int, ...], further_pitches: float = 0) -> Pixels:
         """`named` at another size."""
@@ -72,14 +75,12 @@ class Swatch:
         return self.left_px + x0, y0, self.left_px + x1, y1
 
 
-def _named(
-    surveyed: Survey, shape: tuple[int, ...], left: int, step: int, pitch: tuple[float, float]
-) -> Pixels:
-    height, width = shape
+def _named(regions: Sequence[Finding], swatch: Swatch) -> Pixels:
+    (height, width), left, step, pitch = swatch.image.shape, swatch.left_px, swatch.step, swatch.pitch
     columns, rows = (math.ceil(side * CELLS_PER_PITCH) for side in (width / pitch[0], height / pitch[1]))
     cells = np.zeros((rows, columns), np.uint8)
     scale = np.array([cells.shape[1] / width, cells.shape[0] / height] * 2) / step
-    for finding in surveyed.regions.findings:
+    for finding in regions:
         x0, y0, x1, y1 = (np.subtract(finding.box_px, [left, 0, left, 0]) * scale).round().astype(int)
         window = cells[y0 : y1 + 1, max(x0, 0) : max(x1 + 1, 0)]
         if window.size:

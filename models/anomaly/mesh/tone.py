@@ -20,9 +20,8 @@ SIZES = 8  # of grids whose constants are kept
 FITTED = 600  # apertures that shape the fit of the light
 
 
-def shade(swatch: Swatch) -> Plane:
+def shade(swatch: Swatch, tone: Plane) -> Plane:
     """For each aperture, how far its tone lies from its surroundings', as a multiple of the limit."""
-    tone = _tones(swatch)
     good = swatch.named_at(tone.shape) == 0
     if np.count_nonzero(good) < 16:
         return np.zeros_like(tone)
@@ -43,7 +42,7 @@ def shade(swatch: Swatch) -> Plane:
     return tone
 
 
-def _tones(swatch: Swatch) -> Plane:
+def tones(swatch: Swatch) -> Plane:
     """The logarithm of the mean grey round each aperture."""
     image, pitch = swatch.image, np.array(swatch.pitch)
     counts = np.maximum(np.divide(image.shape[::-1], pitch).round().astype(int), 1)
