@@ -1,4 +1,4 @@
-"""Every training run behind docs/papers.md. Runs of one group share a budget, in minutes of one core."""
+"""Every training run behind docs/performance.md. Runs of one group share a budget, in minutes of one core."""
 
 from dataclasses import dataclass
 
