@@ -29,7 +29,7 @@ def left_to_neighbours(
 ) -> Inspection:
     """Gives up a side's last wires, and the findings that lie only there, if a neighbour sees them well.
 
-    A roll's edge that close to the side is not known for one, and looks like missing wefts.
+    The neighbour has mesh all round them, and this camera has not.
     """
     if inspection.verdict != "fail" or not recipe.mesh:
         return inspection

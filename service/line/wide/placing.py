@@ -32,6 +32,7 @@ class _Lane:
     heard_s: float = 0.0
     since_s: float | None = None  # the frame that its odometer's next step counts from
     stuck: tuple[Point | None, float] | None = None  # the front and the time, when it was first not placed
+    doubted: Gap | None = None  # it saw this ahead of the leader, which has yet to see for itself
 
 
 class Placing:
@@ -68,7 +69,7 @@ class Placing:
             )
         self.trace, self._told = Trace(self._travel_mm, rate, reach), Told()
         for lane in self._lanes:
-            lane.since_s = lane.stuck = None
+            lane.since_s = lane.stuck = lane.doubted = None
 
     def forget(self, lane: int, odometer: Odometer) -> None:
         """The camera's count and clock have ended."""
@@ -104,12 +105,17 @@ class Placing:
         elif isinstance(own.odometer, ImageMotion) and not usable:  # the next usable frame answers for it
             travel_mm = self.trace.guess(moment)
         else:
-            doubted = gap and self.trace.front and lane != self.trace.leader
+            doubted = gap and self.trace.is_led_by_another(lane)
             travel_mm = self.trace.place(lane, moment, since, None if doubted else step_mm, bool(usable))
-            own.since_s = at_s
+            own.since_s, own.doubted = at_s, gap if doubted and travel_mm is None else own.doubted
         if moment is None or travel_mm is None:
             if own.stuck is None or own.stuck[0] != self.trace.front:
                 own.stuck = self.trace.front, at_s
             return Place(None, lost=self.orphaned or at_s - own.stuck[1] >= STUCK_S)
         own.stuck, self._travel_mm = None, travel_mm
-        return Place(Point(moment, travel_mm), gap if self.trace.led(lane, moment) else None)
+        if not self.trace.led(lane, moment):
+            return Place(Point(moment, travel_mm))
+        gap = gap or own.doubted
+        for one in self._lanes if usable else (own,):
+            one.doubted = None
+        return Place(Point(moment, travel_mm), gap)

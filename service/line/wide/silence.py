@@ -2,9 +2,12 @@
 
 import time
 
+from service.alarms import Condition
+
 MISSED_FRAMES = 3  # of another camera's; one or two may only be ahead in the queue
 LEAST_S = 1.0
 STANDSTILL_S = 8.0  # then the fault lapses, so that a line that it has stopped can start again
+SILENT = Condition("no_frames", "fault", "it gives no frames while the others do; check its trigger cable")
 
 
 class Silence:

@@ -9,6 +9,7 @@ from collections import deque
 from typing import NamedTuple
 
 KEPT = 128
+ASTRAY_MM = 1.0  # between a camera's count in the dark and the trace
 
 
 class Point(NamedTuple):
@@ -24,12 +25,18 @@ class Trace:
         self._start_mm, self._rate, self._reach = start_mm, rate, reach
         self._points: deque[Point] = deque(maxlen=KEPT)
         self._own: dict[int, Point] = {}  # each camera's last frame, unless its place was a guess
-        self._leader_sees = False
+        self._seeing: set[int] = set()  # their last frame showed the mesh
+        self._blind_mm: dict[int, float] = {}  # where the others' own counts have got to since
 
     @property
     def witness(self) -> int | None:
-        """The camera that has counted furthest; the leader, if it is one of them."""
-        return max(self._own, key=lambda lane: (self._own[lane].moment, lane == self.leader), default=None)
+        """The camera that has counted furthest; of several, one that sees, and then the leader."""
+        ranks = {n: (own.moment, n in self._seeing, n == self.leader) for n, own in self._own.items()}
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def is_led_by_another(self, lane: int) -> bool:
+        """By a camera that sees the mesh, so that its word stands against this one's."""
+        return lane != self.leader and self.leader in self._seeing
 
     def counts(self, lane: int) -> bool:
         return lane in self._own
@@ -40,6 +47,8 @@ class Trace:
 
     def forget(self, lane: int) -> None:
         self._own.pop(lane, None)
+        self._seeing.discard(lane)
+        self._blind_mm.pop(lane, None)
         self.leader = None if lane == self.leader else self.leader
 
     def place(
@@ -53,20 +62,24 @@ class Trace:
             points.append(Point(moment, self._start_mm))
             self.leader = lane
         travel_mm, end = self._at(moment), points[-1].moment
+        step_mm = self._trusted(lane, since, step_mm, sees)
+        if travel_mm is None and not sees:
+            shown = (self._own[other] for other in self._seeing)
+            travel_mm = next((point.travel_mm for point in shown if point.moment == moment), None)
         if travel_mm is None and moment > end and since is not None and step_mm is not None:
             base_mm = self._at(since)
             base_mm = own.travel_mm if base_mm is None and own and own.moment == since else base_mm
             if base_mm is not None:
                 travel_mm = base_mm + step_mm
                 # Where `since` lies past the end, the leader has missed a whole frame.
-                if self.leader in (None, lane) or since > end or (sees and not self._leader_sees):
+                if since > end or self._may_lead(lane, sees):
                     self._lead(lane, Point(since, base_mm), Point(moment, travel_mm))
         if travel_mm is None and self.front and moment == self.front.moment:
             travel_mm = self.front.travel_mm
         if travel_mm is None:
             self.forget(lane)
             return self.guess(moment)
-        self._leader_sees = sees if lane == self.leader else self._leader_sees
+        self._seeing = self._seeing | {lane} if sees else self._seeing - {lane}
         self._own[lane] = point = Point(moment, travel_mm)
         self.front = point if self.front is None or moment >= self.front.moment else self.front
         return travel_mm
@@ -78,6 +91,22 @@ class Trace:
         near = self._points[0] if moment < self._points[0].moment else self.front
         ahead = moment - near.moment
         return near.travel_mm + self._rate * ahead if abs(ahead) <= self._reach else None
+
+    def _may_lead(self, lane: int, sees: bool) -> bool:
+        """Only pictures show a reversal or a slip, so a camera with none gives way."""
+        if sees:
+            return not self.is_led_by_another(lane)
+        return self.leader in (None, lane) and not self._seeing - {lane}
+
+    def _trusted(self, lane: int, since: float | None, step_mm: float | None, sees: bool) -> float | None:
+        """The first step out of the dark may hold a correction that the trace has had already."""
+        base_mm, counted_mm = None if since is None else self._at(since), self._blind_mm.pop(lane, None)
+        if base_mm is None or step_mm is None:
+            return step_mm
+        counted_mm = base_mm if counted_mm is None else counted_mm
+        if not sees:
+            self._blind_mm[lane] = counted_mm + step_mm
+        return None if sees and abs(counted_mm - base_mm) > ASTRAY_MM else step_mm
 
     def _lead(self, lane: int, before: Point, point: Point) -> None:
         if before.moment > self._points[-1].moment:

@@ -155,6 +155,13 @@ def test_belt_beside_a_narrow_roll_is_ok(line):
     assert (line.missed, line.inspector.outside(), levels(line.board.plc).cause) == ([], {2}, Cause.NONE)
 
 
+def test_a_camera_over_the_belt_is_not_excused_once_its_pictures_stop_coming(line):
+    line.edge_mm = 250
+    line.run(3)
+    line.inspector.take(Frame(None, 3, 0, 0), 2)
+    assert [one.trouble for one in line.inspector.glimpses()] == [None, None, "incomplete"]
+
+
 def test_mesh_that_ends_just_inside_a_neighbours_view_is_a_defect_and_no_narrow_roll(line):
     line.run(3)
     line.edge_mm = 327
