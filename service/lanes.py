@@ -39,6 +39,11 @@ def seen_mm(lanes: Sequence[Lane]) -> float:
     return sum(right - left for left, right in seen_strips(lanes))
 
 
+def seen_share(lanes: Sequence[Lane]) -> float:
+    width_mm = seen_mm(lanes)
+    return width_mm and width_mm / (width_mm + sum(right - left for left, right in unseen_strips(lanes)))
+
+
 def missed_by(lanes: Sequence[Lane]) -> list[str]:
     return [lane.camera for lane in lanes if lane.reason]
 

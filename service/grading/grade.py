@@ -11,7 +11,7 @@ from service.grading.recipes import Ran
 from service.grading.shapes import Grade, GradeLimit, Outcome, Reason, Rules, SizePoints
 from service.grading.spans import outside
 from service.grading.wound import Flaw, Wound
-from service.lanes import missed_by, seen_mm
+from service.lanes import missed_by, seen_mm, seen_share
 from service.records import Span
 
 STRICTEST = GradeRules()  # what passes these passes any rules
@@ -27,6 +27,7 @@ class Seen:
     strip_mm: Span | None  # what every inspected stretch saw
     unknown_gaps: int
     missed_mm: dict[str, float]  # by camera
+    partly_mm: float  # the length that those lanes would fill in full width
 
     @property
     def width_mm(self) -> float:
@@ -36,9 +37,10 @@ class Seen:
 def seen(wound: Wound) -> Seen:
     good = [(part.to_mm - part.from_mm, *part.across_mm) for part in wound.lengths if part.reason is None]
     areas_mm2 = [length_mm * (right_mm - left_mm) for length_mm, left_mm, right_mm in good]
-    missed_mm = defaultdict[str, float](float)
+    missed_mm, partly_mm = defaultdict[str, float](float), 0.0
     for part in (part for part in wound.lengths if part.lanes):
         areas_mm2.append((part.to_mm - part.from_mm) * seen_mm(part.lanes))
+        partly_mm += (part.to_mm - part.from_mm) * seen_share(part.lanes)
         for camera in missed_by(part.lanes):
             missed_mm[camera] += part.to_mm - part.from_mm
     return Seen(
@@ -48,6 +50,7 @@ def seen(wound: Wound) -> Seen:
         (max(part[1] for part in good), min(part[2] for part in good)) if good else None,
         sum(bool(outside(gap, wound.leaders)) for gap in wound.estimates),
         dict(missed_mm),
+        partly_mm,
     )
 
 
@@ -116,7 +119,8 @@ def _judge(
 ) -> tuple[Outcome, str | None, float, float | None, list[Reason]]:
     total = math.fsum(score(flaw, rules) for flaw in flaws)
     failures, doubts = _outright(flaws, rules), _doubts(sight, rules)
-    per = sight.area_m2 / PER_M2 if rules.method == "density" else sight.inspected_mm / PER_MM
+    scored_mm = sight.inspected_mm + sight.partly_mm
+    per = sight.area_m2 / PER_M2 if rules.method == "density" else scored_mm / PER_MM
     if not (sight.area_m2 > 0 and per > 0):
         return "fail" if failures else "withheld", None, total, None, failures + doubts
     value, grades = total / per, _grades(rules)

@@ -19,8 +19,8 @@ ReasonCode = Literal[
     "default_rules",  # the recipe has no [grade]
     "no_recipe",  # none is on record for some of the roll, so the default rules apply
     "roll_open",
-    "not_arrived",
-    "narrow",  # at the plant: its station has yet to forward some of its records
+    "not_arrived",  # at the plant: its station has yet to forward some of its records
+    "narrow",  # several cameras saw both edges, and less mesh between them than `width_mm`
 ]
 
 

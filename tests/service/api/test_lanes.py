@@ -13,13 +13,13 @@ from tests.service.ledger import RECIPE
 pytestmark = pytest.mark.both_databases
 
 HOLE = ("hole", 1150, 1162, 400, 412)
+SIEVE = 'name = "sieve"\nmm_per_px = 0.1\n[mesh]\ncount = 10\nwire_mm = 0.5\n'
 
 
 @pytest.fixture
 def recipe(store, tmp_path):
     choose(store, "[grade]\ngrades = { A = 20 }\nmax_uninspected_mm = 400\n")
-    text = 'name = "sieve"\nmm_per_px = 0.1\n[mesh]\ncount = 10\nwire_mm = 0.5\n'
-    (path := tmp_path / "sieve.toml").write_text(text)
+    (path := tmp_path / "sieve.toml").write_text(SIEVE)
     return load_recipe(path)
 
 
@@ -60,6 +60,19 @@ def test_a_lane_that_was_missed_shows_in_the_books_the_grade_and_the_report(clie
     assert [lane["across_mm"] for lane in report["map"]["partly_seen"]] == [[0, 180], [320, 500]]
     assert report["coverage"]["edge"] is None
     assert all(piece["start"]["along_mm"] > 600 for piece in report["cut_plan"]["pieces"])
+
+
+@pytest.mark.sqlite_only
+def test_points_from_partly_seen_mesh_are_held_against_that_mesh_too(client, store, tmp_path):
+    rules = '[grade]\nmethod = "points"\ngrades = { A = 100 }\npoints = [{from_mm = 0, points = 1}]\n'
+    setup = choose(store, rules)
+    (path := tmp_path / "sieve.toml").write_text(SIEVE + rules)
+    bridge = Bridge(row(), [HOLE], recipe=load_recipe(path)).run([0], read=False)
+    bridge.books.lane_down(1, "source_down", bridge.now)
+    bridge.run(range(100, 2100, 100), (0, 2), read=False).commit(store)
+    grade = client.get("/rolls/1/grade").json()
+    assert (grade["outcome"], grade["rules"]["recipe"]) == ("withheld", setup.recipe)
+    assert grade["value"] == pytest.approx(100 / (0.1 + 1.9 * 360 / 500), abs=0.01)
 
 
 def test_a_lost_finding_takes_the_pass_from_every_lane(client, store, bridge):
