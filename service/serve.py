@@ -38,7 +38,7 @@ def serve(station: Station, recipe: Recipe, listening: Callable[[Store, str], No
         signal.signal(number, lambda number, _: signals.append(number))
     with (
         own(station.data_dir),
-        closing(Store(station.data_dir)) as store,
+        closing(_opened(station, systemd)) as store,
         listen(station.api, store) as listener,
         closing(Retention(store, station.storage)) as retention,
         on_record(store) as events,
@@ -79,3 +79,8 @@ def serve(station: Station, recipe: Recipe, listening: Callable[[Store, str], No
                 ),
             )
     log.info("stopped")
+
+
+def _opened(station: Station, systemd: Systemd) -> Store:
+    with systemd.waiting():
+        return Store(station.data_dir)

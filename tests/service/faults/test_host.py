@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from service.launch import launch
+from service.systemd import Systemd
 from tests import needs
 from tests.service.running import (
     SIMULATOR,
@@ -116,3 +117,13 @@ def test_systemd_hears_of_readiness_progress_and_the_stop(tmp_path, monkeypatch)
                 systemd.recv(1000)
             service.process.terminate()
             assert b"STOPPING=1" in iter(lambda: systemd.recv(1000), None)
+
+
+def test_systemd_is_asked_for_time_for_as_long_as_a_migration_takes(monkeypatch):
+    monkeypatch.setattr("service.systemd.ASK_S", 0.01)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("")
+        systemd.settimeout(60)
+        monkeypatch.setenv("NOTIFY_SOCKET", "@" + systemd.getsockname()[1:].decode())
+        with Systemd().waiting():
+            assert all(systemd.recv(1000).startswith(b"EXTEND_TIMEOUT_USEC=900000000\n") for _ in range(2))
