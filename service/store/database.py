@@ -61,6 +61,8 @@ class Database:
 
     def deleted(self) -> bool:
         """There is nothing that anyone could put back, and all of it is still open here."""
+        if self._file.closed:
+            return False
         if self._in_place(self.path):
             return not all(map(self._in_place, self._opened))
         return os.fstat(self._file.fileno()).st_nlink == 0 and not self.path.exists()

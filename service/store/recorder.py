@@ -76,8 +76,7 @@ class Recorder:
         with self._changed:
             self._closing = True
             self._changed.notify_all()
-        if done:
-            self._thread.join(timeout_s)
+        self._thread.join(timeout_s if done else RETRY_S)  # its last write-back needs the store open
         return done
 
     def _backlogs(self) -> list[Backlog]:

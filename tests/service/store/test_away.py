@@ -77,3 +77,13 @@ def test_a_start_does_not_discard_the_log_of_a_database_that_is_away(data, tmp_p
         Store(data.data_dir)
     (tmp_path / "away").rename(data.database.path)
     assert stored(data.data_dir) == ["d0"]
+
+
+def test_a_recorder_that_outlives_its_store_writes_nothing_back(data):
+    data.close()
+    before = sorted(data.data_dir.iterdir())
+    data.write_back()
+    assert sorted(data.data_dir.iterdir()) == before
+    data.database.path.unlink()
+    data.write_back()
+    assert not data.database.path.exists()
