@@ -108,8 +108,10 @@ class Chart(BaseModel):
     upper_limit_mm: Fine | None
     out_of_control: list[int] = Field(description="Indexes into `values_mm`")
     specification: Specification | None
-    out_of_specification: int | None = Field(description="Stretches, which a subgroup's mean can hide")
-    mean_mm: Fine = Field(description="Of the stretches, as are the next four")
+    out_of_specification: int | None = Field(
+        description="How many of the answer's `stretches`, which may be fewer than are charted"
+    )
+    mean_mm: Fine = Field(description="Of those stretches, as are the next five")
     min_mm: Fine
     max_mm: Fine
     sigma_within_mm: Fine | None
@@ -125,6 +127,10 @@ class Control(BaseModel):
     unattributed: int = Field(description="Stretches left out because they were stored with no recipe")
     charted: int = Field(default=0, description="Stretches that the points were made from")
     stretches: int = Field(default=0, description="Those in the other figures: the latest, up to the limit")
+    figures_since: datetime | None = Field(
+        default=None,
+        description="Where those begin, if earlier ones are left out of the figures",
+    )
     subgroup_size: int = Field(default=0, description="Stretches in each point; past the limit, the least")
     subgroups: list[Subgroup] = Field(default=[], description="Oldest first")
     charts: list[Chart] = []

@@ -64,6 +64,7 @@ def control(
     answer.subgroup_size = size = math.ceil(answer.charted / points)
     if answer.charted > MAX_STRETCHES:
         means_mm, ends = long_chart.points(connection, filters, product, size)
+        answer.figures_since = measurements.places(connection, [(ids[0], ids[-1])])[0][0].started
     else:
         firsts = range(len(ids) % size, len(ids), size)  # limits hold for subgroups of one size
         means_mm = table[firsts.start :, 1:].reshape(-1, size, len(MEASURES)).mean(axis=1)

@@ -37,7 +37,9 @@ def products(connection: Connection, filters: Filters, most: int) -> tuple[list[
     """
     found = totals(connection, STRETCHES, filters, PRODUCT, ["measured"])
     if sum(count for _, count in found.values()) <= most:
-        return _few_products(connection, filters, {key[2] for key in found}), False
+        few = _few_products(connection, filters, {key[2] for key in found})
+        if sum(row["stretches"] for row in few) <= most:
+            return few, False
     rows: list[dict[str, Any]] = [
         dict(zip(PRODUCT, key[1:], strict=True)) | {"recipe": key[1] or None, "stretches": int(count)}
         for key, (_, count) in found.items()

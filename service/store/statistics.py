@@ -36,7 +36,7 @@ class Survey:
 
     def __init__(self, connection: Connection, filters: Filters) -> None:
         self._connection, self._stretches = connection, clipped(filters)
-        self._counted, self._seen = filters.copy(), filters
+        self._counted, self._seen = filters.copy(), filters.copy()
         self._across_mm = filters.get("across_from_mm", -math.inf), filters.get("across_to_mm", math.inf)
         if "recipe" in filters:
             # Old stretches name no recipe, so their defects would be counted without their area.
@@ -45,6 +45,8 @@ class Survey:
             if ended := connection.scalar(old.order_by(stretches.c.started.desc()).limit(1)):
                 since = ended + timedelta(microseconds=1)
                 self._counted["since"] = max(since, filters.get("since", since))
+                # Another station may have named its stretches by then.
+                self._seen["since"] = max(ended, filters.get("since", ended))
 
     def period(self) -> tuple[datetime, datetime] | None:
         found = (

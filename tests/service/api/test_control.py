@@ -114,6 +114,18 @@ def test_past_the_limit_all_is_charted_and_the_latest_make_the_figures(client, s
     assert (chart["values_mm"], chart["min_mm"], chart["mean_mm"]) == ([1.75, 3, 6], 5, 7)
     assert [one["along_mm"] for one in answer["subgroups"]] == [0, 360_000, 720_000]
     assert answer["subgroups"][-1]["until"] == answer["product"]["until"] == "2026-03-01T08:00:03Z"
+    assert answer["figures_since"] == "2026-03-01T08:00:01Z"
+    assert warp_pitch(client, f"until={answer['figures_since']}")[1]["mean_mm"] == 3.5
+
+
+def test_short_stretches_that_pass_the_limit_are_not_said_to_be_charted(client, store, monkeypatch):
+    monkeypatch.setattr(control, "MAX_STRETCHES", 2)
+    tiles = [stretch(n, along_mm=(50.0 * n, 50.0 * n + 50), setup=TEN) for n in range(4)]
+    store.commit(entry(1, stretches=tiles), {})
+    assert client.get("/statistics/control").json()["charted"] == 0
+    measure(store, [2.5], first=4)
+    answer, chart = warp_pitch(client)
+    assert (answer["charted"], answer["figures_since"], chart["values_mm"]) == (1, None, [2.5])
 
 
 def test_rolls_that_run_side_by_side_keep_their_own_moving_ranges(client, store):

@@ -168,3 +168,16 @@ def test_a_full_queue_refuses_and_a_refusal_frees_its_place(client, monkeypatch)
     assert client.get("/statistics/pareto?roll_id=9").status_code == 404
     with statistics.SUMS.take():
         assert client.get("/statistics/pareto").status_code == 429
+
+
+def test_a_recipes_area_is_left_out_with_its_defects_while_any_stretch_names_no_recipe(client, store):
+    """As where one station of a plant was upgraded later than another."""
+    tiles = [
+        square(0, setup=TEN),
+        square(1, START + HOUR, setup=None),
+        square(2, START + 2 * HOUR, setup=TEN),
+    ]
+    found = [defect(n, recipe="10-mesh", first_seen=START + n * HOUR) for n in (0, 2)]
+    store.commit(entry(1, found, tiles), {})
+    answer = get(client, "density?recipe=10-mesh")
+    assert (answer["defects"], answer["area_m2"]) == (1, 0.1)

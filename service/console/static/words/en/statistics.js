@@ -35,7 +35,7 @@ export default {
   "stats.measurements": "Pitch and aperture",
   "stats.no_measurements": "No pitch or aperture was measured under these filters.",
   "stats.control_note": "Inspected stretches: {count}; in each point: {size}. Cpk is of their means, not of single apertures. Class, size and review filters do not apply.",
-  "stats.control_latest": " Cpk and the other figures are of the latest {latest}.",
+  "stats.control_latest": " Cpk, the count out of specification and the other figures are of the latest {latest} only.",
   "stats.unattributed": " Left out because they name no recipe: {old}.",
   "stats.warp_pitch_mm": "Warp pitch",
   "stats.weft_pitch_mm": "Weft pitch",

@@ -35,7 +35,7 @@ export default {
   "stats.measurements": "间距与孔径",
   "stats.no_measurements": "当前筛选条件下没有间距和孔径的测量值。",
   "stats.control_note": "共 {count} 个已检网段，每点取 {size} 段。Cpk 按网段均值计算，不针对单个网孔。类别、尺寸和复核状态筛选对此不起作用。",
-  "stats.control_latest": "Cpk 等数值按最近 {latest} 段计算。",
+  "stats.control_latest": "Cpk、超出规格的段数等数值仅按最近 {latest} 段计算。",
   "stats.unattributed": "另有 {old} 段未记录配方，未计入。",
   "stats.warp_pitch_mm": "经丝间距",
   "stats.weft_pitch_mm": "纬丝间距",
