@@ -3,7 +3,6 @@
 import codecs
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Item, Table
 
 from models.toml_file import ConfigError, parse_toml, read_file
-from service import posix
+from service.drafts import drafted
 from service.station import Calibration
 
 SECTION = "calibration"
@@ -93,13 +92,8 @@ def _edited(text: str, calibration: Calibration, camera: str | None) -> str:
 def _replace(path: Path, content: bytes) -> None:
     with path.open("r+b"):  # a rename would pass over a file's write protection
         owner = path.stat()
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        draft.write_bytes(content)
+    with drafted(path, content) as draft:
         shutil.copymode(path, draft)
         with suppress(PermissionError):  # only root may keep another's ownership
             os.chown(draft, -1, owner.st_gid)
             os.chown(draft, owner.st_uid, -1)
-        posix.sync(draft)
-        draft.replace(path)
-    posix.sync(path.parent)

@@ -95,16 +95,16 @@ def _write(path: Path, content: bytes) -> Path | None:
     import itertools
     import shutil
 
+    from service.drafts import drafted
     from service.errors import ServiceError
 
-    earlier, draft = None, path.with_name(".recipe.toml.new")
+    earlier = None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        if path.exists() and path.read_bytes() != content:
-            names = (path.with_name(f"recipe.{number}.toml") for number in itertools.count(1))
-            earlier = shutil.copy2(path, next(name for name in names if not name.exists()))
-        draft.replace(path)
+        with drafted(path, content):
+            if path.exists() and path.read_bytes() != content:
+                names = (path.with_name(f"recipe.{number}.toml") for number in itertools.count(1))
+                earlier = shutil.copy2(path, next(name for name in names if not name.exists()))
     except OSError as error:
         raise ServiceError(
             f"cannot write {path}: {error.strerror}; choose another folder for --out"
