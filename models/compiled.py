@@ -23,6 +23,7 @@ Ints = Annotated[NDArray[np.intp], "intp", 1]
 IntRows = Annotated[NDArray[np.intp], "intp", 2]
 Bools = Annotated[NDArray[np.bool_], "boolean", 1]
 
+Array = NDArray[Any]  # what a step takes, or a loop returns
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 PREPARING = "preparing the inspection for this machine, which takes some seconds and is done once"
@@ -40,6 +41,11 @@ _steps: dict[str, Callable[..., Any]] = {}
 def compiled(loop: Loop) -> Loop:
     """For its annotated types alone, so that no frame ever waits for another version to be compiled."""
     _loops.append(loop)
+    return compiled_if_used(loop)
+
+
+def compiled_if_used(loop: Loop) -> Loop:
+    """Unknown to `load_all`, so that a mesh recipe never waits for it."""
     return cast(Loop, functools.wraps(loop)(lambda *arguments: _load(loop)(*arguments)))
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from models.anomaly.texture.cues import Layout
 from models.anomaly.texture.layers import CROWDING, UNIT, layers
-from models.anomaly.texture.loops import compiled_if_used
 from models.anomaly.texture.shifts import find_shifts
 from models.anomaly.texture.windows import FINER, window_means
+from models.compiled import compiled_if_used
 from tests.materials import picture
 
 SIZES = [(64, 64), (65, 127), (190, 67), (158, 131)]

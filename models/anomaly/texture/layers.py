@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.anomaly.texture.cues import Layer, Layout
-from models.anomaly.texture.loops import Array, compiled_if_used
 from models.anomaly.texture.pixels import add_differences, halve, square_differences
 from models.anomaly.texture.shifts import find_shifts
-from models.compiled import DoubleRows, Greys, IntRows, step
+from models.compiled import Array, DoubleRows, Greys, IntRows, compiled_if_used, step
 from models.findings import Pixels
 
 Planes = Annotated[NDArray[np.int32], "int32", 3]

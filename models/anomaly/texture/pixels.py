@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import add, multiply, right_shift, uint16, uint32, uintp
 
-from models.anomaly.texture.loops import Array
-from models.compiled import step
+from models.compiled import Array, step
 
 
 @step

@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from models.anomaly.texture.cues import Layout
-from models.anomaly.texture.loops import compiled_if_used
-from models.compiled import DoubleRows, Doubles, IntRows, step
+from models.compiled import DoubleRows, Doubles, IntRows, compiled_if_used, step
 from models.findings import Pixels
 
 SAMPLE_PX = 64

@@ -4,8 +4,7 @@ import numpy as np
 from numpy import float32, int32, uintp
 
 from models.anomaly.texture.layers import Planes
-from models.anomaly.texture.loops import Array, compiled_if_used
-from models.compiled import IntRows, step
+from models.compiled import Array, IntRows, compiled_if_used, step
 
 REACH = 20  # of the background each way, in cells; no window reaches further
 FINER = 256  # a plane's 1 in a mean
