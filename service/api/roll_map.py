@@ -12,7 +12,7 @@ from service.api.filters import Ranges
 from service.api.inputs import Serial, TheStore
 from service.api.rolls import find_roll
 from service.image_result import Rounded
-from service.lanes import lanes_from, missed_by, seen_strips, unseen_strips
+from service.lanes import missed_by, seen_strips, unseen_strips
 from service.records import Lane, Span
 from service.store import marks, roll_map, rolls
 from service.store.defects import ReviewState
@@ -96,7 +96,7 @@ def get_map(store: TheStore, roll_id: Serial, query: Annotated[MapQuery, Query()
     next_mm = min((rows[limit].along_from_mm for rows in (defects, gaps) if len(rows) > limit), default=None)
     if next_mm is not None and next_mm <= low_mm:  # asking again would bring the same answer for ever
         raise HTTPException(422, f"limit: more than {limit} records lie over along_from_mm; raise the limit")
-    laned = [(gap[:-1], lanes_from(gap.lanes) or ()) for gap in gaps[:limit]]
+    laned = [(run[:-1], run.lanes) for run in roll_map.runs(gaps[:limit])]
     sides_mm = [roll["seen_to_mm"], *(lanes[-1].across_mm[1] for _, lanes in laned if lanes)]
     return RollMap(
         **{name: roll[name] for name in ("width_mm", "seen_from_mm", "seen_to_mm", "defect_count")},

@@ -75,6 +75,18 @@ def test_points_from_partly_seen_mesh_are_held_against_that_mesh_too(client, sto
     assert grade["value"] == pytest.approx(100 / (0.1 + 1.9 * 360 / 500), abs=0.01)
 
 
+def test_the_map_tells_one_dead_camera_from_the_next(client, store, recipe):
+    bridge = Bridge(row(4), recipe=recipe).run([0], read=False)
+    for dead, places in (1, range(100, 400, 100)), (2, range(400, 700, 100)):
+        bridge.books.lane_down(dead, "source_down", bridge.now)
+        bridge.run(places, {0, 1, 2, 3} - {dead}, read=False)
+    bridge.run([700], read=False).commit(store)
+    assert gaps(client) == [
+        (100, 400, "source_down", [[180, 320]], ["c1"]),
+        (400, 700, "source_down", [[340, 480]], ["c2"]),
+    ]
+
+
 def test_a_lost_finding_takes_the_pass_from_every_lane(client, store, bridge):
     bridge.run([2000], read=False).commit(store, [(550, 650)])
     assert gaps(client)[1:] == [(500, 700, "not_stored", None, [])]
@@ -88,6 +100,13 @@ def test_a_split_and_a_join_keep_the_lanes(client, bridge):
     assert gaps(client) + gaps(client, 2) == [(300, 450, *before[0][2:]), (0, 150, *before[0][2:])]
     client.post("/rolls/1/join", json={"next_roll_id": 2}).raise_for_status()
     assert gaps(client) == before
+
+
+@pytest.mark.sqlite_only
+def test_an_anchor_moves_the_lanes_with_their_mesh(client, bridge):
+    client.post("/rolls/1/anchor", json={"position_mm": 1881}).raise_for_status()
+    assert gaps(client) == [(297, 594, "source_down", [[180, 320]], ["c1"])]
+    assert client.get("/rolls/1/grade").json()["uninspected_by_camera_mm"] == {"c1": 297}
 
 
 def test_a_reference_picture_is_cut_by_its_own_cameras_place_and_scale(client, bridge):
