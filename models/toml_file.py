@@ -69,6 +69,11 @@ def parse_toml(content: bytes, source: str) -> dict[str, Any]:
     except RecursionError as error:
         raise ConfigError(f"{source}: nested too deeply") from error
     except ValueError as error:  # also a number of thousands of digits
+        if str(error).startswith("Cannot declare"):
+            raise ConfigError(
+                f"{source}: not valid TOML: {_shorten(str(error))}. Put a section's keys under one heading; "
+                "one that repeats, such as [[cameras]], takes double brackets."
+            ) from error
         raise ConfigError(
             f"{source}: not valid TOML: {_shorten(str(error))}. Text goes in straight quotes ('...' for a "
             "path with backslashes), and numbers take a decimal point and no unit."

@@ -163,7 +163,7 @@ class Status(BaseModel):
     frames: Frames = Frames()
     nets: Nets = Nets()
     latency_ms: Latency = Latency()
-    budget_ms: float = Field(default=BUDGET_MS, description="For that latency: 27.5 for each camera")
+    budget_ms: float = Field(default=BUDGET_MS, description="For that latency: 27.5 × the cameras")
     storage: Storage = Storage()
     mqtt: MqttStatus | None = Field(default=None, description="Null without [mqtt]")
     forward: ForwardStatus | None = Field(default=None, description="Null without [forward]")

@@ -249,6 +249,8 @@ class Station(Section):
         if not isinstance(values.get("mqtt"), dict | Mqtt | None):  # the usual error would quote a password
             raise ValueError("mqtt is one section: write [mqtt], and under it host")
         refuse_misshapen(values, "forward")
+        if isinstance(values.get("camera"), list):
+            raise ValueError("the sections of several cameras are spelt [[cameras]], each with an s")
         for name, kinds in (
             ("source", ("folder", "genicam", "simulator")),
             ("position", ("trigger", "speed", "image", "plc_encoder", "plc_speed")),

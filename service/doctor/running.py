@@ -66,6 +66,7 @@ def asked(api: Api) -> Iterator[Check]:
         yield Check("provider", "skip", "the service is loading its nets")
     p99_ms = status.latency_ms.recent_p99
     found = f"the service's recent p99 is {p99_ms:.1f} ms; the budget is {status.budget_ms:g} ms"
+    found += f" for {len(status.cameras)} cameras, whose frames queue" if status.cameras else ""
     if not status.frames.inspected:
         yield Check("speed", "skip", "the service has inspected no frame yet")
     else:

@@ -12,6 +12,7 @@ class Sight:
     exposure_us: float | None = None
     max_fps: float | None = None
     assumed: bool = False  # the size is a full Mako frame's, for want of a real one
+    images: int | None = None  # in a folder
     name: str = ""
     address: IPv4Address | None = None  # None: it is no GigE camera
     packet_bytes: int | None = None

@@ -31,6 +31,13 @@ def examine(
                 yield check
     if station.cameras:
         yield _seams(station, recipe, sights)
+    if len(counts := {sight.images for sight in sights if sight.images}) > 1:
+        found = (
+            f"the folders hold {min(counts)} to {max(counts)} images, so a lane ends early or is out of step"
+        )
+        yield Check(
+            "folder", "warn", found, "Give each the same moments: their nth pictures are taken together"
+        )
     if station.cameras and isinstance(station.source, Camera):
         rates_fps = [motion.needed_fps(v, s, m_per_min) for v, s in zip(station.views, sights, strict=True)]
         yield from network.shared_links(station, sights, rates_fps)
@@ -109,7 +116,9 @@ def _folder(source: Folder) -> tuple[Check, Sight]:
         rows, columns = read_image(paths[0]).shape
     except ImageError as error:
         return Check("folder", "fail", str(error), "Mend source.path"), Sight(FULL_FRAME_PX, assumed=True)
-    return Check("folder", "ok", f"{len(paths)} images in {source.path}"), Sight((columns, rows))
+    return Check("folder", "ok", f"{len(paths)} images in {source.path}"), Sight(
+        (columns, rows), images=len(paths)
+    )
 
 
 def _save(sight: Sight, path: Path) -> Check:

@@ -8,6 +8,7 @@ from service.roll.mount import Mount
 from service.station import QUARTER_TURNS, Station
 
 OVERLAP_PITCHES = 3  # the gauge can miss a defect that a frame's border cuts
+STACKED_MM = 2.0  # views whose left edges lie this close, and yet apart, were given in metres
 LEAST_MESH_PCT = 2.0  # of a view: the roll's edge may lie anywhere in an outer one
 
 
@@ -63,4 +64,8 @@ def seams(placed: Sequence[Mount]) -> Iterator[Seam]:
 
 
 def warnings(placed: Sequence[Mount], recipe: Recipe) -> list[str]:
-    return [problem for seam in seams(placed) if (problem := seam.problem(recipe))]
+    found = [problem for seam in seams(placed) if (problem := seam.problem(recipe))]
+    lefts_mm = [mount.across_mm for mount in placed]
+    if lefts_mm and 0 < max(lefts_mm) - min(lefts_mm) < STACKED_MM:
+        found.append("the cameras' offsets lay all views on one strip; give across_mm in millimetres")
+    return found

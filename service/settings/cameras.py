@@ -76,6 +76,12 @@ def _tables(values: dict[str, Any]) -> list[dict[str, Any]]:
     for camera in cameras:
         if shared := [key for key in SHARED_KEYS[source["kind"]] if key in camera]:
             raise ValueError(f"{shared[0]} is the same for all cameras; move it from [[cameras]] to [source]")
+        if source["kind"] == "folder" and "path" not in camera and "path" not in source:
+            raise ValueError(
+                'each camera replays a folder of its own: add path = "..." under every [[cameras]]'
+            )
+        if "mm_per_px" in camera:
+            raise ValueError("a camera's mm_per_px belongs under [cameras.calibration], below its other keys")
         if "source" in camera:
             raise ValueError("a camera's source keys go straight under its [[cameras]]; remove its source")
         own = {key: value for key, value in camera.items() if _is_own(key)}

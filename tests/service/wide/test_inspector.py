@@ -149,10 +149,38 @@ def test_a_replay_goes_on_in_the_middle_of_a_step(monkeypatch):
     assert (line.missed, line.ledger.stretches[-1].along_mm[1]) == ([], 140 + VIEW_MM)
 
 
+@pytest.mark.parametrize("lanes", [(0, 1, 2), (0, 2, 1), (2, 0, 1)])
+def test_a_weft_across_all_views_is_one_result_whichever_camera_comes_first(line, lanes):
+    line.defects = [("missing_weft", 130, 135, 0, 480)]
+    for _ in range(8):
+        line.run(1, lanes)
+        line.ledger.read()
+    assert (len(line.ledger.records), line.board.plc.results.written, line.board.plc.stops) == (1, 1, 1)
+
+
 def test_belt_beside_a_narrow_roll_is_ok(line):
     line.edge_mm = 250
     line.run(3)
     assert (line.missed, line.inspector.outside(), levels(line.board.plc).cause) == ([], {2}, Cause.NONE)
+
+
+@pytest.mark.parametrize(("reason", "edge_mm"), [("dark", math.inf), ("blank", math.inf), ("covered", 250)])
+def test_an_outer_camera_that_is_hidden_is_no_belt(line, reason, edge_mm):
+    line.edge_mm, hidden = edge_mm, Inspection("uninspectable", 9, reason)
+    line.cascade.inspect = lambda pixels: hidden if line.inspector.lane == 2 else line._inspect(pixels)
+    line.run(1)
+    assert (line.missed, line.inspector.outside()) == ([([("c2", reason)], 0, VIEW_MM)], set())
+    assert levels(line.board.plc).cause == Cause.UNINSPECTABLE
+
+
+def test_a_dead_camera_over_the_belt_is_no_belt(line):
+    line.edge_mm = 250
+    line.run(3)
+    for _ in range(8):
+        line.kill(2)
+        line.run(1, (0, 1))
+    assert (line.missed, line.inspector.outside()) == ([([("c2", "source_down")], 140, 200)], set())
+    assert not levels(line.board.plc).ok
 
 
 def test_a_camera_over_the_belt_is_not_excused_once_its_pictures_stop_coming(line):

@@ -2,6 +2,7 @@ import datetime
 import json
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from models.recipe import DEFAULT_RECIPE
@@ -46,6 +47,10 @@ def test_a_camera_inherits_the_source_and_keeps_its_own_scale_and_offsets(load):
         (HEAD + LEFT, "two or more"),
         (HEAD + LEFT * 17, "17 cameras are more than the 16"),
         (HEAD + LEFT.replace("[[cameras]]", "[cameras]"), "double brackets"),
+        ((HEAD + LEFT + RIGHT).replace("[[cameras]]", "[cameras]"), "double brackets"),
+        ((HEAD + LEFT + RIGHT).replace("cameras", "camera"), "each with an s"),
+        ('[source]\nkind = "folder"\n' + LEFT + RIGHT, "a folder of its own"),
+        (HEAD + LEFT + RIGHT + "mm_per_px = 0.09", r"under \[cameras.calibration\]"),
         (LEFT + RIGHT, r"needs \[source\]"),
         (HEAD + LEFT + RIGHT.replace("右", "LEFT"), "two cameras are named left"),
         (HEAD + LEFT + RIGHT.replace("右", "a b"), "number 2: name = 'a b': give up to 32"),
@@ -74,6 +79,7 @@ def test_a_wrong_file_is_refused_with_its_cause(load, text, words):
     [
         (156, "ok", "overlap by 20.1 mm"),
         (172, "warn", "share 7.6 mm"),
+        (0.156, "warn", "in millimetres"),
         (180, "fail", "from 176.1 to 180.0 mm unseen"),
     ],
 )
@@ -83,6 +89,19 @@ def test_the_doctor_says_how_the_views_meet(load, across_mm, outcome, words):
     (check,) = sources.examine(station, DEFAULT_RECIPE, 0.4, None, False, [])
     assert (check.name, check.outcome) == ("views", outcome)
     assert words in check.found
+
+
+def test_the_doctor_finds_folders_that_cannot_be_in_step(load, tmp_path):
+    for path in (tmp_path / "0/a.png", tmp_path / "0/b.png", tmp_path / "1/a.png"):
+        path.parent.mkdir(exist_ok=True)
+        Image.new("L", (200, 8)).save(path)
+    tables = "".join(f'[[cameras]]\nname = "c{n}"\nacross_mm = {8 * n}\npath = "{n}"\n' for n in (0, 1))
+    checks = sources.examine(
+        load(f'[source]\nkind = "folder"\n{tables}'), DEFAULT_RECIPE, 0.4, None, False, []
+    )
+    assert [check.found[:30] for check in checks if check.outcome != "ok"] == [
+        "the folders hold 1 to 2 images"
+    ]
 
 
 @pytest.mark.parametrize("lane", [0, 1])
