@@ -27,6 +27,7 @@ m_per_min = 0.6
 defects_per_m = 12
 seed = {}"""
 LONGEST_LIFE_S = 2.5
+OUTLASTS_VIEWS = 0.8  # what is left of the view then holds no whole defect
 
 
 class Witness:
@@ -102,7 +103,7 @@ def endure(folder, victims, seed):
             "rolls": len(everything(service, "/rolls")),
             "downtimes_not_booked": sum(not any(a - 1 <= at <= b for a, b in gaps) for at in blind_at),
             "left_behind": leftovers,
-        } | _against_the_truth(service, folder)
+        } | _against_the_truth(service, folder, gaps)
 
 
 def _kill_children(service, names):
@@ -128,8 +129,11 @@ def _kill_main(service, with_children):
     return [str(one) for one in children if running(one)] + [path for path in shared if Path(path).exists()]
 
 
-def _against_the_truth(service, folder):
-    """Traces each record to a simulated defect, by its lane and where the line stood at its first sight."""
+def _against_the_truth(service, folder, gaps):
+    """Traces each record to a simulated defect, by its lane and where the line stood at its first sight.
+
+    On a busy machine a restart can outlast the view. Its two sides may then show only a defect's two ends.
+    """
     settings, recipe = load_station(folder / "station.toml")
     roll, view_mm = simulated_roll(settings.source, recipe), settings.source.size_px[1] * recipe.mm_per_px
     start_s = (settings.data_dir / STARTED).stat().st_mtime
@@ -137,7 +141,8 @@ def _against_the_truth(service, folder):
     def travel_mm(at_s):
         return (at_s - start_s) * settings.source.m_per_min * MM_PER_S
 
-    end_mm, traced = travel_mm(time.time()), Counter()
+    end_mm, traced, eras = travel_mm(time.time()), Counter(), set()
+    outlasted_s = [(a + b) / 2 for a, b in gaps if travel_mm(b) - travel_mm(a) > OUTLASTS_VIEWS * view_mm]
     records = sorted(everything(service, "/defects"), key=lambda record: record["first_seen"])
     for record in records:
         top_mm = travel_mm(_seconds(record["first_seen"]))
@@ -146,16 +151,18 @@ def _against_the_truth(service, folder):
             for truth in roll.defects_between(top_mm - 10, top_mm + view_mm + 10)
             if truth.across_mm[0] - 3 <= record["across_mm"] <= truth.across_mm[1] + 3
         ]
-        traced[
-            min(near, key=lambda truth: (truth.label != record["class"], traced[truth]), default=None)
-        ] += 1
+        found = min(near, key=lambda truth: (truth.label != record["class"], traced[truth]), default=None)
+        traced[found] += 1
+        eras.add((found, sum(at_s < _seconds(record["first_seen"]) for at_s in outlasted_s)))
+    split = sum(truth is not None for truth, _ in eras) - len({truth for truth, _ in eras} - {None})
     passed = roll.defects_between(0, end_mm)
     return {
         "metres": round(end_mm / 1000, 2),
         "position_error_mm": round(service.get("/api/v1/status")["position_mm"] - travel_mm(time.time())),
         "defects_that_passed": len(passed),
         "not_recorded": sum(truth not in traced or not traced[truth] for truth in passed),
-        "doubled": sum(count - 1 for truth, count in traced.items() if truth and count),
+        "doubled": sum(count - 1 for truth, count in traced.items() if truth and count) - split,
+        "split_by_a_long_restart": split,
         "invented": traced[None],
     }
 

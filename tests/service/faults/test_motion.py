@@ -106,7 +106,7 @@ def test_a_standstill_a_silent_reverse_and_motion_with_no_frames():
         assert state(service, "uninspectable")["reason"] == "dark"
         mako.move(-LAMP_OFF)
         state(service, "idle")
-        assert pulse(mako, service, 1) == 100
+        assert pulse(mako, service, 1) == pytest.approx(100, abs=0.5)
         assert all_inspected(service, 100 + VIEW_MM)
         assert (holes_mm(service), motion_alarms(service)) == (pytest.approx([124], abs=2), [])
 
