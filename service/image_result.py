@@ -8,6 +8,16 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 from models.findings import Box, Inspection, MeshMeasurement, Verdict
 
 DECIMALS = 4
+_SCALE = 10.0**DECIMALS
+
+
+def rounded(value: float) -> float:
+    """Just what `round` gives. That goes through decimal digits, which only a value near a tie needs."""
+    scaled = value * _SCALE
+    whole = (scaled + 0.5) // 1.0
+    if whole and -1e12 < whole < 1e12 and -0.49 < scaled - whole < 0.49:
+        return whole / _SCALE
+    return round(value, DECIMALS)
 
 
 def _round_mesh(mesh: MeshMeasurement) -> MeshMeasurement:
@@ -15,7 +25,7 @@ def _round_mesh(mesh: MeshMeasurement) -> MeshMeasurement:
     return replace(mesh, **{name: round(value, DECIMALS) for name, value in figures.items()})
 
 
-Rounded = Annotated[float, PlainSerializer(lambda value: round(value, DECIMALS), return_type=float)]
+Rounded = Annotated[float, PlainSerializer(rounded, return_type=float)]
 RoundedMesh = Annotated[MeshMeasurement, PlainSerializer(_round_mesh)]
 
 

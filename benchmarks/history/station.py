@@ -1,5 +1,6 @@
 """A station's API server over a data folder, with a line that stands still and so adds no records."""
 
+import gc
 import signal
 import sys
 from contextlib import closing
@@ -15,6 +16,7 @@ from service.store import Store
 from tests.service.api.conftest import StillLine
 
 if __name__ == "__main__":
+    gc.freeze()  # as `wiresight run` does with its imports
     folder, port = sys.argv[1:]
     values = {"source": {"kind": "simulator"}, "api": {"port": int(port)}, "plant": {"time_zone": ZONE}}
     station = Station.model_validate(values | {"data_dir": folder})

@@ -1,8 +1,9 @@
 """A roll's grade and its cut plan."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import Field, ValidationError
 
 from models.grading import MAX_MM, MIN_PIECE_MM, CutRules
@@ -12,7 +13,7 @@ from service.grading import cuts
 from service.grading.drafting import cut_rules
 from service.grading.grade import grade, seen
 from service.grading.release import survey
-from service.grading.shapes import CutPlan, Grade
+from service.grading.shapes import CutPlan, Grade, Shape
 
 MAX_WAITING = 64
 
@@ -51,27 +52,32 @@ class CutQuery(Strict):
             raise HTTPException(422, ": ".join(words)) from None
 
 
-@router.get("/rolls/{roll_id}/grade")
+async def surveyed(work: Callable[[], Shape]) -> Response:
+    """The JSON is written in that thread too: the event loop has only a share of a core."""
+    return Response(await SURVEYS.in_turn(lambda: work().model_dump_json()), media_type="application/json")
+
+
+@router.get("/rolls/{roll_id}/grade", response_model=Grade)
 async def get_grade(
     store: TheStore, station: TheStation, roll_id: Serial, _: Annotated[Strict, Query()]
-) -> Grade:
+) -> Response:
     """As the records stand now, by the rules of the recipe that inspected it."""
 
     def work() -> Grade:
-        wound, ran, _ = survey(store, station, roll_id)
+        wound, ran, _ = survey(store, station, roll_id, for_report=False)
         return grade(wound, ran, seen(wound))
 
-    return await SURVEYS.in_turn(work)
+    return await surveyed(work)
 
 
-@router.get("/rolls/{roll_id}/cut-plan")
+@router.get("/rolls/{roll_id}/cut-plan", response_model=CutPlan)
 async def get_cut_plan(
     store: TheStore, station: TheStation, roll_id: Serial, query: Annotated[CutQuery, Query()]
-) -> CutPlan:
+) -> Response:
     """The cuts that give the most good length."""
 
     def work() -> CutPlan:
-        wound, ran, outfit = survey(store, station, roll_id)
+        wound, ran, outfit = survey(store, station, roll_id, for_report=False)
         return cuts.plan(wound, cuts.settings_for(query.over(cut_rules(ran)), outfit), seen(wound).width_mm)
 
-    return await SURVEYS.in_turn(work)
+    return await surveyed(work)

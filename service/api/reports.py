@@ -5,10 +5,10 @@ from functools import partial
 from operator import itemgetter
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field, TypeAdapter
 
-from service.api.grades import SURVEYS
+from service.api.grades import surveyed
 from service.api.inputs import Serial, Strict, TheStation, TheStore
 from service.api.paging import Page, Paging, turn_page
 from service.api.rolls import Released, find_roll
@@ -30,12 +30,12 @@ class ListedReport(Released):
     station_number: int | None = Field(description="If a station released it: the number that it bears")
 
 
-@router.get("/rolls/{roll_id}/report")
+@router.get("/rolls/{roll_id}/report", response_model=Report)
 async def get_roll_report(
     store: TheStore, station: TheStation, roll_id: Serial, _: Annotated[Strict, Query()]
-) -> Report:
+) -> Response:
     """The latest released one if it still holds, else a provisional one."""
-    return await SURVEYS.in_turn(lambda: release.current(store, station, roll_id).report)
+    return await surveyed(lambda: release.current(store, station, roll_id).report)
 
 
 @router.get("/rolls/{roll_id}/reports")

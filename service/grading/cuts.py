@@ -4,17 +4,22 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, islice
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
 
 from models.grading import CutRules
 from service.grading.outfit import Outfit
 from service.grading.shapes import Cut, CutPlan, CutSettings, Piece
 from service.grading.spans import outside, united
 from service.grading.wound import Flaw, Wound
-from service.records import Span
 
 MAX_PIECES = 2000  # listed
 # Assumed, not measured.
 UNCERTAINTY_PCT = {"trigger": 0.5, "image": 1.0, "speed": 3.0, "plc_encoder": 0.5, "plc_speed": 3.0}
+
+Places = NDArray[np.float64]
 
 
 def settings_for(rules: CutRules, outfit: Outfit) -> CutSettings:
@@ -33,30 +38,34 @@ class Uncertainty:
         gaps = sorted(wound.estimates)
         self._starts_mm, self._stops_mm = [gap[0] for gap in gaps], [gap[1] for gap in gaps]
         errors_mm = (to_mm - from_mm + settings.gap_uncertainty_mm for from_mm, to_mm in gaps)
-        self._summed_mm = [0.0, *accumulate(errors_mm)]
+        self._summed_mm = np.array([0.0, *accumulate(errors_mm)])
         self._unplaced, self._anchored_mm = united(wound.unplaced), wound.anchored_mm
         self._uncounted = wound.uncounted
 
-    def at_mm(self, along_mm: float) -> float:
-        unplaced = self._unplaced and not outside((along_mm, along_mm), self._unplaced)
-        missed_mm = sum(to_mm - from_mm for from_mm, to_mm in self._uncounted if along_mm < from_mm)
-        return self._counted_mm(along_mm) + missed_mm + (self._anchored_mm if unplaced else 0)
+    def at_mm(self, along_mm: Places) -> Places:
+        missed_mm, unplaced = np.zeros_like(along_mm), np.zeros_like(along_mm, bool)
+        for from_mm, to_mm in self._uncounted:
+            missed_mm[along_mm < from_mm] += to_mm - from_mm
+        for from_mm, to_mm in self._unplaced:
+            unplaced |= (from_mm <= along_mm) & (along_mm <= to_mm)
+        return self._counted_mm(along_mm) + missed_mm + np.where(unplaced, self._anchored_mm, 0)
 
-    def _counted_mm(self, along_mm: float) -> float:
-        before_mm = self._summed_mm[bisect_left(self._starts_mm, along_mm)]
-        after_mm = self._summed_mm[-1] - self._summed_mm[bisect_right(self._stops_mm, along_mm)]
+    def _counted_mm(self, along_mm: Places) -> Places:
+        before_mm = self._summed_mm[np.searchsorted(self._starts_mm, along_mm, "left")]
+        after_mm = self._summed_mm[-1] - self._summed_mm[np.searchsorted(self._stops_mm, along_mm, "right")]
         from_start_mm = self._share * abs(along_mm - self._ends_mm[0]) + before_mm
         from_end_mm = self._share * abs(self._ends_mm[1] - along_mm) + after_mm
         if self._from == "either":
-            return max(from_start_mm, from_end_mm)
+            return np.maximum(from_start_mm, from_end_mm)
         return from_start_mm if self._from == "start" else from_end_mm
 
 
 def plan(wound: Wound, settings: CutSettings, seen_width_mm: float) -> CutPlan:
     doubt = Uncertainty(wound, settings)
-    runs = [(run, *_share_out(run[1] - run[0], settings)) for run in _good_runs(wound, settings, doubt)]
+    staying, leaving = _sort_out(wound.flaws, settings)
+    good = _good_runs(wound, leaving, settings, doubt)
+    runs = [(run, *_share_out(run[1] - run[0], settings)) for run in good]
     spans = (span for run, count, used_mm in runs for span in _pieces(run[0], count, used_mm))
-    staying = [flaw for flaw in wound.flaws if _tolerated(flaw, settings)]
     starts_mm, stops_mm = sorted(flaw.from_mm for flaw in staying), sorted(flaw.to_mm for flaw in staying)
     pieces, sides = [], dict[int, list[int | None]]()
     for number, (from_mm, to_mm) in enumerate(islice(spans, MAX_PIECES + 1), 1):
@@ -69,9 +78,10 @@ def plan(wound: Wound, settings: CutSettings, seen_width_mm: float) -> CutPlan:
             sides.setdefault(from_mm, [None, None])[1] = sides.setdefault(to_mm, [None, None])[0] = number
         elif from_mm in sides:
             sides[from_mm][1] = number
+    doubts_mm = doubt.at_mm(wound.start_mm + np.array(list(sides), float)).tolist()
     cuts = [
-        Cut(place=wound.place(along_mm), before=before, after=after, uncertainty_mm=doubt.at_mm(along_mm))
-        for at_mm, (before, after) in sides.items()
+        Cut(place=wound.place(along_mm), before=before, after=after, uncertainty_mm=doubt_mm)
+        for (at_mm, (before, after)), doubt_mm in zip(sides.items(), doubts_mm, strict=True)
         if wound.start_mm < (along_mm := wound.start_mm + at_mm) <= wound.end_mm - 1
     ]
     good_mm = sum(used_mm for _, _, used_mm in runs)
@@ -92,26 +102,30 @@ def plan(wound: Wound, settings: CutSettings, seen_width_mm: float) -> CutPlan:
     )
 
 
-def _tolerated(flaw: Flaw, settings: CutSettings) -> bool:
-    return flaw.label in settings.tolerate_classes or 0 < flaw.size_mm <= settings.tolerate_size_mm
+def _sort_out(flaws: list[Flaw], settings: CutSettings) -> tuple[list[Flaw], list[Flaw]]:
+    """Those that may stay in a piece, and the others."""
+    classes, size_mm = settings.tolerate_classes, settings.tolerate_size_mm
+    staying, leaving = list[Flaw](), list[Flaw]()
+    for flaw in flaws:
+        tolerated = flaw.label in classes or (size_mm and 0 < flaw.size_mm <= size_mm)
+        (staying if tolerated else leaving).append(flaw)
+    return staying, leaving
 
 
-def _good_runs(wound: Wound, settings: CutSettings, doubt: Uncertainty) -> Iterator[tuple[int, int]]:
-    bad: list[Span] = [
-        *(flaw[:2] for flaw in wound.flaws if not _tolerated(flaw, settings)),
-        *(length[:2] for length in wound.lengths if length.reason is not None),
-        *(mark[:2] for mark in wound.marks),
-        *wound.estimates,
-    ]
+def _good_runs(
+    wound: Wound, flaws: list[Flaw], settings: CutSettings, doubt: Uncertainty
+) -> Iterator[tuple[int, int]]:
+    gaps = [length for length in wound.lengths if length.reason is not None]
+    bad = [*flaws, *gaps, *wound.marks, *wound.estimates]
     trim_mm, margin_mm = settings.trim_mm, settings.margin_mm
     if wound.to_cutter_mm:  # what lies just past an end, on the next roll or the last, is not known here
         trim_mm = max(trim_mm, margin_mm)
     if wound.length_mm <= 2 * trim_mm:
         return
-    shunned = united(
-        (from_mm - margin_mm - doubt.at_mm(from_mm), to_mm + margin_mm + doubt.at_mm(to_mm))
-        for from_mm, to_mm in bad
-    )
+    starts_mm, stops_mm = (np.fromiter(map(itemgetter(end), bad), float, len(bad)) for end in (0, 1))
+    lows_mm = starts_mm - margin_mm - doubt.at_mm(starts_mm)
+    highs_mm = stops_mm + margin_mm + doubt.at_mm(stops_mm)
+    shunned = united(zip(lows_mm.tolist(), highs_mm.tolist(), strict=True))
     for from_mm, to_mm in outside((wound.start_mm + trim_mm, wound.end_mm - trim_mm), shunned):
         run = math.ceil(round(from_mm - wound.start_mm, 6)), math.floor(round(to_mm - wound.start_mm, 6))
         if run[1] - run[0] >= settings.min_piece_mm:

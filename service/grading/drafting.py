@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import groupby
 from typing import Literal
 
-from models.grading import CutRules, GradeRules
+from models.grading import CutRules
 from service.grading import cuts, sections
 from service.grading.edge import Edge
-from service.grading.grade import grade, rules_of, score, seen
+from service.grading.grade import grade, rules_of, scores, seen
 from service.grading.outfit import Outfit
 from service.grading.recipes import Ran
 from service.grading.report import (
@@ -37,12 +38,10 @@ def cut_rules(ran: Sequence[Ran]) -> CutRules:
 
 def draft(wound: Wound, ran: Sequence[Ran], outfit: Outfit, outdates: int | None) -> Report:
     sight, edge, rules = seen(wound), Edge(ran, outfit.view_px, wound.views_mm), rules_of(ran)
-    worst = heapq.nlargest(
-        MAX_DEFECTS,
-        enumerate(wound.flaws, 1),
-        key=lambda each: (each[1].label in rules.fail_classes, score(each[1], rules), each[1].size_mm),
-    )
-    setups = {length.setup for one in ran for length in one.lengths}
+    flaws, scored, failing = wound.flaws, scores(wound.flaws, rules), rules.fail_classes
+    ranks = [(flaw.label in failing, score, flaw.size_mm) for flaw, score in zip(flaws, scored, strict=True)]
+    worst = heapq.nlargest(MAX_DEFECTS, range(len(flaws)), key=ranks.__getitem__)
+    setups = {setup for one in ran for setup, _ in groupby(length.setup for length in one.lengths)}
     calibrated = bool(setups) and all(setup and setup.calibrated for setup in setups)
     at_this_scale = calibrated and all(setup and setup.mm_per_px == outfit.mm_per_px for setup in setups)
     models = {setup.model_version for setup in setups if setup} | {found[2] for found in wound.found_by}
@@ -65,8 +64,8 @@ def draft(wound: Wound, ran: Sequence[Ran], outfit: Outfit, outdates: int | None
         calibration_date=outfit.calibration_date if at_this_scale else None,
         measurements=list(sections.measurements(ran)),
         map=sections.roll_map(wound),
-        defects=[_listed(number, flaw, wound, edge, rules) for number, flaw in sorted(worst)],
-        pictures=[flaw.id for _, flaw in worst if flaw.id in wound.pictures][:MAX_PICTURES],
+        defects=[_listed(at + 1, flaws[at], wound, edge, scored[at]) for at in sorted(worst)],
+        pictures=[flaws[at].id for at in worst if flaws[at].id in wound.pictures][:MAX_PICTURES],
         cut_plan=cuts.plan(wound, cuts.settings_for(cut_rules(ran), outfit), sight.width_mm),
         marks=[
             ReportMark.model_validate(
@@ -79,7 +78,7 @@ def draft(wound: Wound, ran: Sequence[Ran], outfit: Outfit, outdates: int | None
     )
 
 
-def _listed(number: int, flaw: Flaw, wound: Wound, edge: Edge, rules: GradeRules) -> ReportDefect:
+def _listed(number: int, flaw: Flaw, wound: Wound, edge: Edge, score: float) -> ReportDefect:
     return ReportDefect(
         number=number,
         id=flaw.id,
@@ -91,7 +90,7 @@ def _listed(number: int, flaw: Flaw, wound: Wound, edge: Edge, rules: GradeRules
         from_edge_mm=edge.distance_mm(flaw),
         length_mm=flaw.to_mm - flaw.from_mm,
         width_mm=flaw.width_mm,
-        score=score(flaw, rules),
+        score=score,
         approximate=flaw.approximate,
     )
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Literal
 
 from models.gauge.reading import selvedge_px
@@ -22,7 +23,7 @@ class Edge:
                 continue
             selvedge_mm = selvedge_px(mesh, mesh.warp_pitch_mm, 1)
             low_mm, high_mm = views_mm or (0.0, view_px * one.recipe.mm_per_px)
-            for from_mm, to_mm, _, _, (left_mm, right_mm), *_ in one.lengths:
+            for from_mm, to_mm, (left_mm, right_mm) in map(itemgetter(0, 1, 4), one.lengths):
                 # With no edge in view, the strip reaches the side of the view.
                 if left_mm >= low_mm + selvedge_mm / 2:
                     places["left"].append((to_mm, from_mm, left_mm - selvedge_mm))

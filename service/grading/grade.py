@@ -59,18 +59,26 @@ def rules_of(ran: Sequence[Ran]) -> GradeRules:
     return (ran[0].grade if ran else None) or STRICTEST
 
 
-def score(flaw: Flaw, rules: GradeRules) -> float:
+def scores(flaws: Sequence[Flaw], rules: GradeRules) -> list[float]:
     """A running defect is scored as one defect for each section that it begins."""
     section_mm = _section_mm(rules)
-    whole = max(0, math.ceil(round(flaw.length_mm / section_mm, 6)) - 1)
+    wholes = [
+        math.ceil(round(flaw.length_mm / section_mm, 6)) - 1 if flaw.length_mm > section_mm else 0
+        for flaw in flaws
+    ]
     if rules.method == "density":
-        return whole + 1
+        return [whole + 1 for whole in wholes]
+    rows = [(row.from_mm, row.points) for row in reversed(rules.points)]
 
-    def points(length_mm: float) -> float:
-        size_mm = round(max(length_mm, flaw.width_mm, 0), 6)
-        return next(row.points for row in reversed(rules.points) if size_mm >= row.from_mm)
+    def points(length_mm: float, width_mm: float) -> float:
+        size_mm = round(max(length_mm, width_mm, 0), 6)
+        return next(earned for from_mm, earned in rows if size_mm >= from_mm)
 
-    return (whole and whole * points(section_mm)) + points(flaw.length_mm - whole * section_mm)
+    return [
+        (whole and whole * points(section_mm, flaw.width_mm))
+        + points(flaw.length_mm - whole * section_mm, flaw.width_mm)
+        for flaw, whole in zip(flaws, wholes, strict=True)
+    ]
 
 
 def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
@@ -117,7 +125,7 @@ def grade(wound: Wound, ran: Sequence[Ran], sight: Seen) -> Grade:
 def _judge(
     flaws: Sequence[Flaw], sight: Seen, rules: GradeRules
 ) -> tuple[Outcome, str | None, float, float | None, list[Reason]]:
-    total = math.fsum(score(flaw, rules) for flaw in flaws)
+    total = math.fsum(scores(flaws, rules))
     failures, doubts = _outright(flaws, rules), _doubts(sight, rules)
     scored_mm = sight.inspected_mm + sight.partly_mm
     per = sight.area_m2 / PER_M2 if rules.method == "density" else scored_mm / PER_MM

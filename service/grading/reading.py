@@ -1,11 +1,11 @@
 """Gathers the records of the mesh that is wound on a roll."""
 
+import json
 import math
-from collections.abc import Iterator
-from itertools import chain
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Result, Row, RowMapping
+from sqlalchemy import Connection, RowMapping
 
 from service.grading.parts import Part, parts_of
 from service.grading.spans import outside, united
@@ -17,11 +17,13 @@ from service.store.books import NOT_STORED
 from service.store.edits.anchor import UNCOUNTED
 
 BEFORE_CAMERA = "before_camera"  # it was past the camera when the records begin
-BATCH = 500
 SLIVER_MM = 0.0005  # the books count in micrometres, so anything shorter is left over from a sum
 
+_made = tuple.__new__  # a named tuple in half the time of its own constructor
 
-def read(connection: Connection, roll: RowMapping, to_cutter_mm: float) -> Wound:
+
+def read(connection: Connection, roll: RowMapping, to_cutter_mm: float, for_report: bool = True) -> Wound:
+    """Only a report needs the measurements, the pictures, and what each defect was found by."""
     ends_mm, parts = parts_of(connection, roll, to_cutter_mm)
     wound = Wound(roll, to_cutter_mm, *ends_mm, views_mm=lanes.views_mm(connection, roll["id"]))
     for part in parts:
@@ -29,9 +31,9 @@ def read(connection: Connection, roll: RowMapping, to_cutter_mm: float) -> Wound
     wound.marks.sort()
     wound.leaders = united(mark[:2] for mark in wound.marks if mark[2] == "leader")
     for part in (part for part in parts if part.has_mesh):
-        _read_stretches(connection, wound, part)
+        _read_stretches(connection, wound, part, for_report)
         known = len(wound.flaws)
-        _read_defects(connection, wound, part)
+        _read_defects(connection, wound, part, for_report)
         earlier, fresh = wound.flaws[:known], wound.flaws[known:]
         wound.flaws = [old for old in earlier if old.from_mm < part.from_mm or not _again(old, fresh)] + fresh
     wound.flaws.sort()
@@ -54,38 +56,46 @@ def _read_marks(connection: Connection, wound: Wound, part: Part) -> None:
             wound.marks.append((from_mm, to_mm, mark["kind"]))
 
 
-def _read_stretches(connection: Connection, wound: Wound, part: Part) -> None:
-    setups: dict[tuple[object, ...], Setup | None] = {}
+def _read_stretches(connection: Connection, wound: Wound, part: Part, for_report: bool) -> None:
     # What the earlier books missed past their last position may lie before this part's first frame.
     taken = united([*wound.leaders, *(done[:2] for done in wound.lengths if done.to_mm > part.from_mm)])
-    for row in _rows(lengths.stretches_past(connection, part.roll_id, part.from_mm - part.shift_mm)):
-        from_mm, to_mm, left_mm, right_mm, reason, known, ended = row[:7]
-        from_mm, to_mm = from_mm + part.shift_mm, to_mm + part.shift_mm
+    shift_mm, first_mm, last_mm = part.shift_mm, part.from_mm, part.to_mm
+    key: tuple[Any, ...] = ()
+    setup, last_ran = None, dict[str, Any]()
+    # A roll may have a hundred thousand of these and of defects, so the usual one takes few steps.
+    for row in lengths.stretches_past(connection, part.roll_id, first_mm - shift_mm, for_report):
+        from_mm, to_mm, left_mm, right_mm, reason, known, ended, approximate, anchored, stored_lanes = row[
+            :10
+        ]
+        from_mm, to_mm = from_mm + shift_mm, to_mm + shift_mm
         if not known:  # even one past the cut leaves it open where the cut fell
             wound.estimates.append((from_mm, to_mm))
-        if row[16]:
+        if approximate:
             wound.unplaced.append((from_mm, to_mm))
         if reason == UNCOUNTED:
             if to_mm > wound.start_mm + SLIVER_MM:
                 wound.uncounted.append((from_mm, to_mm))
-        elif row[17]:
+        elif anchored:
             wound.anchored_mm += to_mm - from_mm
-        span = max(from_mm, part.from_mm), min(to_mm, wound.end_mm if reason else part.to_mm)
-        if span[1] - span[0] < SLIVER_MM:
+        if reason or from_mm < first_mm or to_mm > last_mm:
+            from_mm, to_mm = max(from_mm, first_mm), min(to_mm, wound.end_mm if reason else last_mm)
+        if to_mm - from_mm < SLIVER_MM:
             continue
-        if (key := row[7:12]) not in setups:
-            setups[key] = Setup(*key) if row.recipe_version else None
-        setup, parts = setups[key], lanes_from(row[18]) or ()
-        for kept in outside(span, taken):
-            wound.lengths.append(
-                Length(*kept, reason, known, (left_mm or 0.0, right_mm or 0.0), setup, row[12:16], parts)
-            )
-            if setup and reason is None:
-                version = setup.recipe_version
-                wound.last_ran[version] = max(ended, wound.last_ran.get(version, ended))
+        if row[10:15] != key:
+            key = row[10:15]
+            setup = Setup(key[0], key[1], key[2], key[3], bool(key[4])) if key[1] else None
+        parts = (stored_lanes and lanes_from(json.loads(stored_lanes))) or ()
+        facts = reason, bool(known), (left_mm or 0.0, right_mm or 0.0), setup, row[15:], parts
+        for kept in outside((from_mm, to_mm), taken) if taken else ((from_mm, to_mm),):
+            wound.lengths.append(_made(Length, kept + facts))
+            if setup and reason is None and ended >= last_ran.get(setup.recipe_version, ended):
+                last_ran[setup.recipe_version] = ended
+    for version, stored in last_ran.items():
+        ended = lengths.moment(stored)
+        wound.last_ran[version] = max(ended, wound.last_ran.get(version, ended))
 
 
-def _read_defects(connection: Connection, wound: Wound, part: Part) -> None:
+def _read_defects(connection: Connection, wound: Wound, part: Part, for_report: bool) -> None:
     own = part.roll_id == wound.roll["id"]
     # With no cutter to pass it on to another roll, a defect beyond the books' ends still counts.
     low_mm = -math.inf if own else part.from_mm
@@ -93,8 +103,7 @@ def _read_defects(connection: Connection, wound: Wound, part: Part) -> None:
     passed_on = wound.to_cutter_mm or (wound.views_mm and wound.lengths and wound.lengths[-1].known)
     high_mm = math.inf if own and (wound.is_open or not passed_on) else wound.end_mm
     shift_mm, leaders = part.shift_mm, wound.leaders
-    # A roll may have a hundred thousand, so the usual one takes as few steps as it can.
-    for row in _rows(lengths.defects_past(connection, part.roll_id, max(low_mm - shift_mm, -1e300))):
+    for row in lengths.defects_past(connection, part.roll_id, max(low_mm - shift_mm, -1e300), for_report):
         defect_id, from_mm, to_mm, left_mm, right_mm, label, found_as, state, approximate = row[:9]
         from_mm, to_mm = from_mm + shift_mm, to_mm + shift_mm
         if from_mm < low_mm or to_mm > high_mm:
@@ -108,18 +117,13 @@ def _read_defects(connection: Connection, wound: Wound, part: Part) -> None:
         if state == "reject":
             wound.rejected += 1
             continue
-        across_mm = left_mm, right_mm
-        wound.flaws.append(
-            Flaw(from_mm, to_mm, defect_id, length_mm, across_mm, label, found_as, state, approximate)
-        )
-        wound.found_by.add(row[9:12])
-        if picture := row[12]:
-            wound.pictures[defect_id] = picture
-
-
-def _rows(result: Result[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
-    """Fetched one by one, they cost several times as much."""
-    return chain.from_iterable(result.partitions(BATCH))
+        across_mm, approximate = (left_mm, right_mm), bool(approximate)
+        facts = from_mm, to_mm, defect_id, length_mm, across_mm, label, found_as, state, approximate
+        wound.flaws.append(_made(Flaw, facts))
+        if for_report:
+            wound.found_by.add(row[9:12])
+            if picture := row[12]:
+                wound.pictures[defect_id] = picture
 
 
 def _again(old: Flaw, fresh: list[Flaw]) -> bool:
@@ -134,8 +138,8 @@ def _again(old: Flaw, fresh: list[Flaw]) -> bool:
 
 def _fill(wound: Wound, first_mm: float) -> None:
     """What no stretch covers was not inspected."""
-    covered = united([*wound.leaders, *(length[:2] for length in wound.lengths)])
+    covered = united([*wound.leaders, *map(itemgetter(0, 1), wound.lengths)])
     for from_mm, to_mm in outside((wound.start_mm, wound.end_mm), covered):
         if to_mm - from_mm > 1e-3:
             wound.lengths.append(Length(from_mm, to_mm, BEFORE_CAMERA if from_mm < first_mm else NOT_STORED))
-    wound.lengths.sort(key=lambda length: length.from_mm)
+    wound.lengths.sort(key=itemgetter(0))

@@ -34,7 +34,9 @@ class Illustrated:
     pictures: dict[str, Picture]  # by defect id, for each of `report.pictures`
 
 
-def survey(store: AnyStore, site: Site, roll_id: int) -> tuple[Wound, list[Ran], Outfit]:
+def survey(
+    store: AnyStore, site: Site, roll_id: int, *, for_report: bool = True
+) -> tuple[Wound, list[Ran], Outfit]:
     """One consistent view of a roll."""
     with store.database.read() as connection:
         if not (roll := rolls.find(connection, roll_id)):
@@ -42,7 +44,7 @@ def survey(store: AnyStore, site: Site, roll_id: int) -> tuple[Wound, list[Ran],
         if whole := roll["joined_into"]:
             raise Absorbed(f"roll {roll_id} was joined into roll {whole}; ask for that one")
         outfit = Outfit.of(site) if isinstance(site, Station) else arrival.outfit(connection, roll)
-        wound = reading.read(connection, roll, outfit.plant.camera_to_cutter_mm)
+        wound = reading.read(connection, roll, outfit.plant.camera_to_cutter_mm, for_report)
         wound.arrived = arrival.is_whole(connection, wound)
         return wound, ran_on(connection, wound), outfit
 

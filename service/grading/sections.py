@@ -3,14 +3,16 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from operator import itemgetter, mul
 from typing import get_args
 
 from models.tolerances import Measure, tolerances
 from service.grading.edge import Edge
 from service.grading.grade import Seen
 from service.grading.recipes import Ran
-from service.grading.report import Coverage, Gap, MapBox, MapLane, Measurement, ReportMap
+from service.grading.report import Coverage, Gap, MapLane, Measurement, ReportMap
 from service.grading.spans import united
 from service.grading.wound import Flaw, Length, Wound
 from service.lanes import missed_by, seen_strips
@@ -69,16 +71,18 @@ def _kind(gap: Length) -> tuple[object, ...]:
 def measurements(ran: Sequence[Ran]) -> Iterator[Measurement]:
     for one in ran:
         limits = tolerances(one.recipe) if one.recipe else {}
+        lengths_mm = [part.to_mm - part.from_mm for part in one.lengths]
         for quantity in get_args(Measure):
             at, allowed = MEASURES.index(quantity), limits.get(quantity)
-            means = [(mm, part.to_mm - part.from_mm) for part in one.lengths if (mm := part.means_mm[at])]
-            if not means:
+            column = [part.means_mm[at] for part in one.lengths]
+            if not (means_mm := list(filter(None, column))):
                 continue
-            low_mm, high_mm = min(means)[0], max(means)[0]
+            weights = list(compress(lengths_mm, column))
+            low_mm, high_mm = min(means_mm), max(means_mm)
             yield Measurement(
                 quantity=quantity,
                 recipe=one.name,
-                mean=sum(mm * weight for mm, weight in means) / sum(weight for _, weight in means),
+                mean=sum(map(mul, means_mm, weights)) / sum(weights),
                 min=low_mm,
                 max=high_mm,
                 nominal=allowed.nominal_mm if allowed else None,
@@ -90,42 +94,60 @@ def measurements(ran: Sequence[Ran]) -> Iterator[Measurement]:
 
 
 def roll_map(wound: Wound) -> ReportMap:
-    start_mm, cell_mm = wound.start_mm, (wound.length_mm or 1) / CELLS_ALONG
+    start_mm = wound.start_mm
     strips = [length.across_mm for length in wound.lengths if length.reason is None]
     strips += [lane.across_mm for length in wound.lengths for lane in length.lanes]
     strips += [flaw.across_mm for flaw in wound.flaws]
-    across_mm = min((strip[0] for strip in strips), default=0), max((strip[1] for strip in strips), default=0)
-    lane_mm = (across_mm[1] - across_mm[0] or 1) / CELLS_ACROSS
-    crowded, groups = len(wound.flaws) > MAX_BOXES, defaultdict[object, list[Flaw]](list)
-    for flaw in wound.flaws:
-        cell = (flaw.from_mm - start_mm) // cell_mm, (flaw.across_mm[0] - across_mm[0]) // lane_mm
-        groups[(flaw.label, cell) if crowded else flaw.id].append(flaw)
+    across_mm = min(map(itemgetter(0), strips), default=0), max(map(itemgetter(1), strips), default=0)
     gaps = united(length[:2] for length in wound.lengths if length.reason is not None)
     if len(gaps) > MAX_BOXES:
         reach_mm = wound.length_mm / MAX_BOXES
         gaps = [(low, high - reach_mm) for low, high in united((low, high + reach_mm) for low, high in gaps)]
-    return ReportMap(
-        across_mm=across_mm,
-        defects=[
-            MapBox(
-                label=group[0].label,
-                from_start_mm=(group[0].from_mm - start_mm, max(flaw.to_mm for flaw in group) - start_mm),
-                across_mm=(
-                    min(flaw.across_mm[0] for flaw in group),
-                    max(flaw.across_mm[1] for flaw in group),
-                ),
-                count=len(group),
-            )
-            for group in groups.values()
-        ],
-        uninspected=[(from_mm - start_mm, to_mm - start_mm) for from_mm, to_mm in gaps],
-        partly_seen=_partly_seen(wound),
+    boxes = [
+        {
+            "class": label,
+            "from_start_mm": (low - start_mm, high - start_mm),
+            "across_mm": strip,
+            "count": count,
+        }
+        for label, low, high, strip, count in _boxes(wound, across_mm)
+    ]
+    uninspected = [(from_mm - start_mm, to_mm - start_mm) for from_mm, to_mm in gaps]
+    return ReportMap.model_validate(  # all boxes in one call, which is several times as fast
+        {
+            "across_mm": across_mm,
+            "defects": boxes,
+            "uninspected": uninspected,
+            "partly_seen": _partly_seen(wound),
+        }
     )
+
+
+def _boxes(wound: Wound, across_mm: Span) -> Iterable[tuple[str, float, float, Span, int]]:
+    """Each one's class, its ends along and across, and how many defects it holds."""
+    if len(wound.flaws) <= MAX_BOXES:
+        return [(flaw.label, flaw.from_mm, flaw.to_mm, flaw.across_mm, 1) for flaw in wound.flaws]
+    start_mm, cell_mm = wound.start_mm, (wound.length_mm or 1) / CELLS_ALONG
+    lane_mm = (across_mm[1] - across_mm[0] or 1) / CELLS_ACROSS
+    cells = defaultdict[tuple[str, float, float], list[Flaw]](list)
+    for flaw in wound.flaws:
+        lane = (flaw.across_mm[0] - across_mm[0]) // lane_mm
+        cells[flaw.label, (flaw.from_mm - start_mm) // cell_mm, lane].append(flaw)
+    return map(_around, cells.values())
+
+
+def _around(flaws: list[Flaw]) -> tuple[str, float, float, Span, int]:
+    first = flaws[0]
+    to_mm, (left_mm, right_mm) = first.to_mm, first.across_mm
+    for flaw in flaws[1:]:
+        to_mm = max(to_mm, flaw.to_mm)
+        left_mm, right_mm = min(left_mm, flaw.across_mm[0]), max(right_mm, flaw.across_mm[1])
+    return first.label, first.from_mm, to_mm, (left_mm, right_mm), len(flaws)
 
 
 def _partly_seen(wound: Wound) -> list[MapLane]:
     along_mm = defaultdict[Span, list[Span]](list)
-    for length in wound.lengths:
+    for length in (length for length in wound.lengths if length.lanes):
         for left_mm, right_mm in seen_strips(length.lanes):  # whole millimetres, so that neighbours join
             along_mm[math.ceil(left_mm), math.floor(right_mm)].append(length[:2])
     boxes = [(across_mm, span) for across_mm, spans in along_mm.items() for span in united(spans)]

@@ -8,12 +8,16 @@ from service.records import Span
 def united(spans: Iterable[Span]) -> list[Span]:
     """In order, and no two touch."""
     found: list[Span] = []
-    for from_mm, to_mm in sorted(spans):
-        if found and from_mm <= found[-1][1]:
-            found[-1] = found[-1][0], max(found[-1][1], to_mm)
-        else:
-            found.append((from_mm, to_mm))
-    return found
+    if not (in_order := sorted(spans)):
+        return found
+    low_mm, high_mm = in_order[0]
+    for from_mm, to_mm in in_order[1:]:
+        if from_mm > high_mm:
+            found.append((low_mm, high_mm))
+            low_mm, high_mm = from_mm, to_mm
+        elif to_mm > high_mm:
+            high_mm = to_mm
+    return [*found, (low_mm, high_mm)]
 
 
 def outside(span: Span, others: Sequence[Span]) -> list[Span]:

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     RowMapping,
+    bindparam,
     func,
     insert,
     literal,
@@ -95,11 +96,16 @@ def following(connection: Connection, roll: RowMapping) -> RowMapping | None:
     return connection.execute(query.limit(1)).mappings().one_or_none()
 
 
+_ON_ROLL = stretches.c.roll_id == bindparam("roll_id")
+_EXTENT = select(  # apart, so that each is one seek in its index
+    select(func.min(stretches.c.along_from_mm)).where(_ON_ROLL).scalar_subquery(),
+    select(func.max(stretches.c.along_to_mm)).where(_ON_ROLL).scalar_subquery(),
+)
+
+
 def extent(connection: Connection, roll_id: int) -> Span:
     """From the start of its first stretch to the end of its last."""
-    on_roll = stretches.c.roll_id == roll_id
-    start_mm = connection.scalar(select(func.min(stretches.c.along_from_mm)).where(on_roll))
-    end_mm = connection.scalar(select(func.max(stretches.c.along_to_mm)).where(on_roll))
+    start_mm, end_mm = connection.execute(_EXTENT, {"roll_id": roll_id}).one()
     return start_mm or 0.0, end_mm or 0.0
 
 
