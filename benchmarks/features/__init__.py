@@ -1,0 +1,1 @@
+"""Every feature through its interface, on a small job and on one ten times as large."""
