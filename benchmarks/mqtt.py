@@ -15,9 +15,10 @@ from tempfile import TemporaryDirectory
 from service.launch import launch
 from service.records import RollDetails
 from service.store import Store
-from tests.broker import mosquitto, subscribed, until
+from tests.broker import mosquitto, subscribed
 from tests.service.entries import defect, entry
 from tests.service.running import SIMULATOR, station
+from tests.waiting import until
 
 
 def drain(folder, backlog):

@@ -24,9 +24,10 @@ from service.store import Store, catalogue, tables
 from service.store.audit import audit
 from service.store.postgres import PostgresDatabase
 from tests import postgres
-from tests.broker import mosquitto, subscribed, until
+from tests.broker import mosquitto, subscribed
 from tests.service.forward.line import assert_equal, exchange, rows
 from tests.service.running import alarms, client, everything
+from tests.waiting import until
 
 PHASE_S = 1000 / FPS  # the frames that `recent_p99` covers
 M_PER_MIN = SIMULATOR["loop_mm"] / PHASE_S * 60 / 1000  # so that every phase sees the same mesh

@@ -34,7 +34,8 @@ from service.plc.registers import Registers
 from service.plc.signaller import Signaller
 from service.roll.bookmark import Bookmark
 from service.station import load_station
-from tests.service.plc.master import READY, Raw, framed, port_of, until
+from tests.service.plc.master import READY, Raw, framed, port_of
+from tests.waiting import until
 
 LINK = 'modbus.port = 0\nmodbus.writers = ["127.0.0.1"]\nmarker.distance_mm = 20\n'
 FLOODERS = 8

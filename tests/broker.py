@@ -5,7 +5,6 @@ import json
 import signal
 import socket
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,16 +12,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests import needs
+from tests.waiting import until
 
 KEEPING = (Path(__file__).parents[1] / "deploy/mosquitto.conf").read_text().partition("\n\n")[2]
-
-
-def until(reached, timeout_s=60):
-    deadline_s = time.monotonic() + timeout_s
-    while not (result := reached()):
-        assert time.monotonic() < deadline_s, "it did not happen in time"
-        time.sleep(0.02)
-    return result
 
 
 class Broker:

@@ -19,7 +19,7 @@ import psycopg
 from service.settings.database import DatabaseSettings
 from service.store.postgres.store import PlantStore
 from tests import needs
-from tests.broker import until
+from tests.waiting import until
 
 OWNER = "plant"  # owns the databases, and is no superuser
 SETTINGS = {

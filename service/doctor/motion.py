@@ -5,9 +5,9 @@ import math
 from models.recipe import Recipe
 from service.doctor.check import Check, Outcome
 from service.doctor.sight import Sight
+from service.line.mounting import OVERLAP_PITCHES
 from service.station import MM_PER_S, Folder, Image, Speed, Station, Trigger
 
-OVERLAP_PITCHES = 3  # the gauge can miss a defect that a frame's border cuts
 SMEAR_PX = 1.0
 USUAL_M_PER_MIN = 0.4
 

@@ -16,10 +16,10 @@ from service.store.matching import FINAL_LABEL, REVIEWED, STANDS, Filters, any_r
 from service.store.portable import pinned, unindexed
 from service.store.rollups import occupied
 from service.store.rollups.defects import DEFECTS, widened
+from service.store.rollups.occupied import Period
 from service.store.tables import defects
 
 Key = tuple[datetime, str]  # first_seen and id, which never change
-Period = tuple[datetime, datetime]
 
 STRIDE = 8000  # entries of an index
 SHORTCUTS_AT = (1, 4, 16, 64)  # strides; the more were in vain, the more rows are worth sorting

@@ -14,8 +14,8 @@ from service.store.postgres import PostgresDatabase
 from service.store.postgres.store import PlantStore
 from service.store.tables import defects
 from tests import postgres
-from tests.broker import until
 from tests.service.plant.floor import Mill
+from tests.waiting import until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 

@@ -3,7 +3,7 @@
 from acquisition.simulator import Defect, Roll
 from tests.rig.namespace import isolated
 from tests.rig.station import running_station
-from tests.service.plc.master import until
+from tests.waiting import until
 
 ROLL = Roll(width_mm=44, defects=[Defect("hole", (60, 70), (15, 25))])
 

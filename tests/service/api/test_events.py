@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -18,6 +17,7 @@ from service.settings.api import Api
 from service.store import StoreError, audit, tokens
 from service.store.changes import MAX_KEYS
 from tests.service.entries import defect, entry, stretch
+from tests.waiting import until
 
 
 @dataclass
@@ -77,11 +77,6 @@ def listen(http):
             return Stream(stack.enter_context(http.stream("GET", "/events", headers=headers)))
 
         yield listen
-
-
-def until(reached):
-    while not reached():  # the test's timeout ends it
-        time.sleep(0.01)
 
 
 def test_each_change_arrives_as_its_route_gives_it(app, http, listen, store):

@@ -16,14 +16,10 @@ from service.api import connections, exports, pacing, server, spreadsheet
 from service.errors import ServiceError
 from service.settings.api import Api
 from tests.service.entries import defect, entry
+from tests.waiting import until
 
 BIG_FILE = b"GET /static-offline-docs/swagger-ui-bundle.js HTTP/1.1\r\nHost: localhost\r\n\r\n"
 POST = b"POST /api/v1/inspect HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
-
-
-def until(reached):
-    while not reached():  # the test's timeout ends it
-        time.sleep(0.02)
 
 
 @dataclass

@@ -10,9 +10,9 @@ from service.live import ForwardStatus
 from service.settings.forward import Forward
 from service.store import Store, reviews, tables
 from tests import postgres
-from tests.broker import until
 from tests.service.forward.line import assert_equal, rows
 from tests.service.running import SIMULATOR, client, more_frames, raised, station
+from tests.waiting import until
 
 SMALL = SIMULATOR.replace("512, 384", "256, 192").replace("m_per_min = 3", "m_per_min = 2.5")
 

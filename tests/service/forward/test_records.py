@@ -22,10 +22,10 @@ from service.store.plant import exchange as exchanges
 from service.store.plant import place
 from service.store.plant.packing import pack
 from tests import postgres
-from tests.broker import until
 from tests.service.entries import defect, entry, evidence, stretch
 from tests.service.forward.line import assert_equal, exchange, rows
 from tests.service.store.stock import add_defects, reference, steps
+from tests.waiting import until
 
 MESH = 'name = "10-mesh"\n[mesh]\ncount = 10\nwire_mm = 0.5\n'
 

@@ -17,8 +17,9 @@ from service.mqtt.publishing import publishing
 from service.records import RollDetails
 from service.settings.mqtt import PASSWORD, Mqtt
 from service.store import Store, outbox, reviews, sqlite
-from tests.broker import mosquitto, subscribed, until
+from tests.broker import mosquitto, subscribed
 from tests.service.entries import defect, entry, stretch
+from tests.waiting import until
 
 SECRET = "pass word 密"
 

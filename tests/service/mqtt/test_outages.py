@@ -7,8 +7,9 @@ import httpx2
 from service.doctor.running import asked
 from service.launch import launch
 from service.settings.api import Api
-from tests.broker import mosquitto, subscribed, until
+from tests.broker import mosquitto, subscribed
 from tests.service.running import SIMULATOR, alarms, client, everything, more_frames, raised, station
+from tests.waiting import until
 
 
 def test_every_record_arrives_once_and_in_order(tmp_path):

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from service.cli import app
 from service.launch import spawn
 from tests import postgres
-from tests.broker import until
 from tests.console.plant import Locked
 from tests.service.plant.floor import Floor
+from tests.waiting import until
 
 URL = '[database]\nurl = "postgresql://me@127.0.0.1/plant"\n'
 

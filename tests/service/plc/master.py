@@ -4,17 +4,10 @@ import re
 import socket
 import struct
 import subprocess
-import time
+
+from tests.waiting import until
 
 READY, OK, STOP, MARKER, CAUSE = 2, 3, 4, 5, 6
-
-
-def until(reached, timeout_s=30):
-    deadline_s = time.monotonic() + timeout_s
-    while not (found := reached()):
-        assert time.monotonic() < deadline_s, "it never happened"
-        time.sleep(0.02)
-    return found
 
 
 def port_of(service):

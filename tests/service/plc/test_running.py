@@ -11,8 +11,9 @@ import pytest
 from service.launch import launch
 from service.plc.levels import Cause
 from tests import needs
-from tests.service.plc.master import CAUSE, OK, READY, STOP, Mbpoll, Raw, framed, port_of, until
+from tests.service.plc.master import CAUSE, OK, READY, STOP, Mbpoll, Raw, framed, port_of
 from tests.service.running import SIMULATOR, child, client, everything, raised, station, unknown_gaps
+from tests.waiting import until
 
 MODBUS = '\n[modbus]\nport = 0\nwriters = ["127.0.0.1"]'
 START_ROLL, END_ROLL, RECIPE, ANCHOR, CLEAR_STOP = range(1, 6)

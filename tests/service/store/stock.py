@@ -1,7 +1,5 @@
 """Fills a store with pictures, and reads back what is left."""
 
-import time
-
 import numpy as np
 from sqlalchemy import func, select
 
@@ -49,14 +47,6 @@ def in_order(store):
 def audited(store, action):
     with store.database.read() as connection:
         return audit.page(connection, action, None, 1000)
-
-
-def until(reached):
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (result := reached()):
-        assert time.monotonic() < deadline_s
-        time.sleep(0.01)
-    return result
 
 
 def steps(connection, work):

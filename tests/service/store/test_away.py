@@ -10,7 +10,8 @@ from service.errors import ServiceError
 from service.store import Store, StoreError
 from service.store.recorder import Recorder
 from tests.service.entries import defect, entry, evidence
-from tests.service.store.stock import PATIENCE_S, add_defects, audited, pictured, until
+from tests.service.store.stock import PATIENCE_S, add_defects, audited, pictured
+from tests.waiting import until
 
 FILES = ("wiresight.db", "wiresight.db-wal", "wiresight.db-shm")
 

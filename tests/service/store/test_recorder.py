@@ -13,7 +13,8 @@ from service.store import Store, backlog, defects, losses, references, rolls
 from service.store import recorder as recorder_module
 from service.store.recorder import Recorder
 from tests.service.entries import defect, entry, evidence, stretch
-from tests.service.store.stock import PATIENCE_S, reference, until
+from tests.service.store.stock import PATIENCE_S, reference
+from tests.waiting import until
 
 ROLL = 1
 

@@ -10,7 +10,8 @@ from service.settings.storage import Storage
 from service.store import Store, reserve
 from service.store.retention import Retention
 from tests import needs
-from tests.service.store.stock import add_defects, audited, pictured, until
+from tests.service.store.stock import add_defects, audited, pictured
+from tests.waiting import until
 
 SMALL_DISK = 'mount -t tmpfs -o size=12m wiresight "$0" && exec "$@" "$0"'
 

@@ -14,16 +14,8 @@ from service.settings.storage import GB, Storage
 from service.store import Store, catalogue, defects, files, references, retention, reviews, rolls
 from service.store.retention import Retention
 from tests.service.entries import START, defect, entry, evidence, stretch
-from tests.service.store.stock import (
-    add_defects,
-    audited,
-    in_order,
-    on_disk,
-    pictured,
-    reference,
-    steps,
-    until,
-)
+from tests.service.store.stock import add_defects, audited, in_order, on_disk, pictured, reference, steps
+from tests.waiting import until
 
 Usage = namedtuple("Usage", "total used free")
 RESERVE = 10  # pictures

@@ -13,7 +13,7 @@ from service.store.files import DiskFull
 from service.store.postgres import PostgresDatabase, connections
 from service.store.postgres.store import PlantStore
 from tests import postgres
-from tests.broker import until
+from tests.waiting import until
 
 
 def refusal(settings, **changes):

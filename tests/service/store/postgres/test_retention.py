@@ -8,9 +8,9 @@ from service.store import catalogue, locks, picture_files, reviews, rolls
 from service.store.postgres import retention
 from service.store.postgres.retention import PlantRetention, remove_batch
 from service.store.tables import defects
-from tests.broker import until
 from tests.service.store.postgres.filling import PICTURE_BYTES, add_roll
 from tests.service.store.stock import audited
+from tests.waiting import until
 
 
 def ago(days):
