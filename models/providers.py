@@ -8,7 +8,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime as ort
 
 from models.agreement import disagreement
 from models.bundle import Bundle, BundleError
@@ -51,6 +50,8 @@ def open_sessions(
     on_cpu: dict[str, Session] = {bundle.version: _open_on_cpu(bundle) for bundle in bundles}
     if provider == "cpu" or (provider == "auto" and not nvidia_card_present()):
         return on_cpu, "cpu", ()
+    import onnxruntime as ort
+
     gpu = "cuda" if provider == "auto" else provider
     try:
         with contextlib.redirect_stdout(sys.stderr):  # it prints, and standard output may be JSON

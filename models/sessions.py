@@ -1,10 +1,9 @@
-"""One net in ONNX Runtime, on one provider."""
+"""One net in ONNX Runtime, on one provider. A process that opens no net does not load the library."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime as ort
 from numpy.typing import NDArray
 
 from models.bundle import BATCH_AXIS, INPUT, OUTPUT, Bundle
@@ -47,6 +46,8 @@ class BoundSession:
     """The FP16 graph at one fixed shape, bound to buffers that never move, as a CUDA graph requires."""
 
     def __init__(self, bundle: Bundle, provider: str) -> None:
+        import onnxruntime as ort
+
         side = bundle.input_px
         self.batch = max(4, GPU_BATCH_PIXELS // side**2)
         options = _options()
@@ -82,6 +83,8 @@ def run_all(session: Session, crops: Pixels) -> Probabilities:
 
 
 def _options() -> Any:
+    import onnxruntime as ort
+
     options = ort.SessionOptions()
     options.log_severity_level = 3  # errors only
     options.intra_op_num_threads = spare_threads()
@@ -90,6 +93,8 @@ def _options() -> Any:
 
 
 def _providers(bundle: Bundle, provider: str) -> list[Any]:
+    import onnxruntime as ort
+
     if provider == "cpu":
         return [ORT_NAMES["cpu"]]
     if provider == "cuda":
@@ -107,6 +112,8 @@ def _providers(bundle: Bundle, provider: str) -> list[Any]:
 
 
 def _open(graph: bytes, provider: str, providers: list[Any], options: Any) -> Any:
+    import onnxruntime as ort
+
     # `enable_fallback` covers errors at creation and at run time. A provider whose libraries do not
     # load raises neither: it is just left out of the session.
     session = ort.InferenceSession(graph, options, providers, enable_fallback=False)

@@ -55,6 +55,11 @@ def keep_freed_memory() -> None:
     libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
+def return_freed_memory() -> None:
+    """What the start needed for a moment would otherwise be kept for good."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def yield_to_the_line() -> None:
     """Lowers the priority of this thread and of those that it starts."""
     os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), min(os.nice(0) + 10, 19))

@@ -7,14 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import anyio.to_thread
 import uvicorn
 from fastapi import FastAPI
 
 from service import posix
-from service.access.tls import Tls
 from service.alarms import Watch
 from service.api.connections import MAX_CONNECTIONS, Connections
 from service.api.pacing import PacedSelector
@@ -24,6 +23,9 @@ from service.listening import open_port
 from service.loopback import is_loopback
 from service.settings.api import Api
 from service.store import AnyStore, tokens
+
+if TYPE_CHECKING:
+    from service.access.tls import Tls
 
 REQUESTS_END_S = 3
 STUCK_S = 20
@@ -82,7 +84,7 @@ def answering(
 class _Server(uvicorn.Server):
     """Uvicorn, on the connections that `Connections` lets in."""
 
-    def __init__(self, app: FastAPI, listener: socket.socket, tls: Tls | None) -> None:
+    def __init__(self, app: FastAPI, listener: socket.socket, tls: "Tls | None") -> None:
         config = uvicorn.Config(
             app,
             http="h11",
@@ -130,5 +132,9 @@ def _insist_on_a_token(api: Api, store: AnyStore, file: str) -> None:
     )
 
 
-def _tls(api: Api) -> Tls | None:
-    return Tls(api.tls_certificate, api.tls_key) if api.tls_certificate and api.tls_key else None
+def _tls(api: Api) -> "Tls | None":
+    if not (api.tls_certificate and api.tls_key):
+        return None
+    from service.access.tls import Tls  # its library takes 7 MB
+
+    return Tls(api.tls_certificate, api.tls_key)

@@ -62,6 +62,7 @@ def inspect_frames(
     else:
         inspector = Inspector(station, cascade, handover)
     gc.collect()
+    posix.return_freed_memory()
     gc.freeze()  # a full collection over the libraries' objects would take longer than a frame
     loop = _Loop(pipe, inspector, station, board)
     try:

@@ -18,7 +18,7 @@ def test_parity_accepts_the_gpus_graph_and_notices_a_stale_answer(monkeypatch, s
     frame = survey(scene.pixels, scene.recipe.mesh, scene.recipe.limits, scene.recipe.mm_per_px)
     card = BoundSession(bundle, "cpu")
     monkeypatch.setattr(providers, "BoundSession", lambda *_: card)
-    monkeypatch.setattr(providers.ort, "preload_dlls", lambda: None)
+    monkeypatch.setattr("onnxruntime.preload_dlls", lambda: None)
     with closing(Runtime([bundle], "cuda")) as runtime:
         if stale:
             run = card.run

@@ -31,7 +31,7 @@ FOLDER = 'recipe = "recipe.toml"\n[source]\nkind = "folder"\npath = "frames"'
 
 # Puts the GPU's code on the CPU, behind a card that works while a file exists.
 FAKE_CARD = """
-import pathlib, models, models.providers as providers, models.sessions as sessions
+import pathlib, models, models.providers as providers, models.sessions as sessions, onnxruntime
 
 class OnCard(sessions.BoundSession):
     def __init__(self, bundle, provider):
@@ -43,7 +43,7 @@ class OnCard(sessions.BoundSession):
         return super().run(crops)
 
 providers.BoundSession, providers.nvidia_card_present = OnCard, lambda: True
-providers.ort.preload_dlls = lambda: None
+onnxruntime.preload_dlls = lambda: None
 """
 
 
