@@ -13,7 +13,8 @@ import sys
 from models.recipe import DEFAULT_RECIPE
 from service.benchmark import FPS, SIMULATOR, SIZE_PX, measure
 from service.line.simulation import DEFAULT_M_PER_MIN, simulated_roll
-from service.station import MM_PER_S, Simulator
+from service.settings.position import MM_PER_S
+from service.station import Simulator
 from tests.rig import namespace
 from tests.rig.station import running_station
 

@@ -8,8 +8,8 @@ from pypdf import PdfReader
 
 from service.line.apart import apart
 from service.line.child import Parcel
-from service.live import Status
 from service.pdf.order import fill
+from service.status import Status
 
 
 def main() -> None:

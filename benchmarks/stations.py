@@ -23,10 +23,10 @@ import numpy as np
 from sqlalchemy import func, select
 
 from service.forward.link import Link
-from service.live import Status
 from service.records import Evidence, RollDetails
 from service.settings.forward import Forward
 from service.station import Station
+from service.status import Status
 from service.store import Store, catalogue, picture_files, tables
 from service.store.postgres import PostgresDatabase
 from tests import postgres

@@ -19,7 +19,8 @@ from service.launch import launch
 from service.line.mounting import mounts, seams
 from service.line.simulation import station_roll
 from service.logs import CHILD_PREFIX
-from service.station import MM_PER_S, load_station
+from service.settings.position import MM_PER_S
+from service.station import load_station
 from tests.service.running import everything, stretches
 
 STEP_MM, SPACING_MM, LOOP_WEFTS, PITCH_MM = 20, 156, 240, 2.54

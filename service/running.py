@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from service.live import Status
 from service.plant.status import PlantStatus
+from service.status import Status
 
 
 class Running(Protocol):

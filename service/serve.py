@@ -15,12 +15,12 @@ from service.data_dir import own
 from service.forward.running import forwarding
 from service.lifetimes import on_record
 from service.line.supervisor import Supervisor
-from service.live import Status
 from service.logs import start_logging
 from service.mqtt.publishing import publishing
 from service.plc.link import Link
 from service.recipes import Recipes
 from service.station import Station
+from service.status import Status
 from service.store import Store
 from service.store.retention import Retention
 from service.systemd import Systemd

@@ -18,60 +18,24 @@ from service.settings.forward import Forward
 from service.settings.modbus import Marker, Modbus
 from service.settings.mqtt import Mqtt
 from service.settings.plant import Plant
+from service.settings.position import (
+    MM_PER_S,
+    SAFE_PITCHES,
+    Image,
+    PlcEncoder,
+    PlcPosition,
+    PlcSpeed,
+    Speed,
+    Trigger,
+)
 from service.settings.sources import Calibration as Calibration
 from service.settings.sources import Camera as Camera
 from service.settings.sources import Folder as Folder
-from service.settings.sources import MeshMoves, Rate
+from service.settings.sources import MeshMoves
 from service.settings.sources import Simulator as Simulator
 from service.settings.storage import Storage
 
-SAFE_PITCHES = 0.4  # the longest step that image motion measures; at 0.5 forward and backward look alike
-MM_PER_S = 1000 / 60  # in one m/min
 QUARTER_TURNS = {"up": 0, "left": 1, "down": 2, "right": 3}  # clockwise, until the mesh moves up
-
-
-class Counted(Section):
-    check: bool = Field(True, strict=True, repr=False)  # the repr is part of a replayed folder's stored key
-
-
-class Trigger(Counted):
-    kind: Literal["trigger"]
-    mm_per_frame: float = Field(ge=0.001, le=100_000, strict=True)
-
-
-class Speed(Counted):
-    kind: Literal["speed"]
-    m_per_min: Rate
-
-
-class Image(Section):
-    kind: Literal["image"]
-    max_m_per_min: Rate = 0.5
-
-
-class PlcPosition(Section):
-    stale_s: float = Field(0.5, ge=0.05, le=10, strict=True)  # an older value places no frame
-    max_m_per_min: Rate = 10  # anything faster is a fault of the PLC's
-
-
-class PlcSpeed(PlcPosition):
-    kind: Literal["plc_speed"]
-
-
-class PlcEncoder(PlcPosition):
-    kind: Literal["plc_encoder"]
-    mm_per_count: float = Field(ge=-1000, le=1000, strict=True)  # negative if it counts down as mesh is wound
-    bits: int = Field(32, ge=8, le=32, strict=True)  # where the count wraps
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        half_mm = abs(self.mm_per_count) * 2 ** (self.bits - 1)
-        if half_mm <= 2 * self.stale_s * self.max_m_per_min * MM_PER_S:
-            raise ValueError(
-                f"half the count's range is {half_mm:g} mm, so a wrap could look like a reverse; "
-                "check mm_per_count, raise bits, or lower stale_s or max_m_per_min"
-            )
-        return self
 
 
 class Station(Section):

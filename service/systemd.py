@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from service.live import Status
 from service.plant.status import PlantStatus
+from service.status import Status
 
 BEAT_S = 1.0
 ASK_S, MORE_S = 30.0, 900  # how often a long start asks for more time, and for how much

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from service.alarms import Condition
-from service.live import Status
+from service.status import Status
 from service.store import Store, StoreError, alarms
 from service.store.alarms import AlarmRecord
 

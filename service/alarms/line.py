@@ -11,8 +11,8 @@ from service.clock import Clock
 from service.line.child import Failure
 from service.line.report import Report
 from service.line.status import NO_FRAMES
-from service.live import CameraStatus, Status
 from service.station import Folder, Station, of_camera
+from service.status import CameraStatus, Status
 
 WINDOW_S = 10.0  # for rates
 FEW_FRAMES = 3  # over the budget, which one stall of the machine explains

@@ -9,7 +9,7 @@ from models.findings import Inspection, Pixels
 from models.recipe import Recipe
 from service.alarms import Condition
 from service.alarms.margins import Margin
-from service.live import TaughtDrift
+from service.status import TaughtDrift
 
 MOVING_EVERY, STANDING_EVERY = 2, 8  # frames from one measurement to the next
 MEASUREMENTS = 6  # on end, to raise or to clear

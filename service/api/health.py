@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Request
 
 from service.api.errors import RESPONSES
 from service.api.inputs import TheLine
-from service.live import Status
+from service.status import Status
 
 router = APIRouter(tags=["line"])
 probes = APIRouter(tags=["line"])

@@ -18,7 +18,7 @@ from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily
 from service.api.families import CONTENT_TYPE, counter, gauge, processes
 from service.api.inputs import StationStore, TheLine
 from service.line.tally import BOUNDS_MS, Tally
-from service.live import CameraStatus, Plc, State, Status
+from service.status import CameraStatus, Plc, State, Status
 from service.store import Store, StoreError, rolls
 
 STORE_S = 2.0  # how long a scrape waits for the disk

@@ -19,7 +19,8 @@ from service.recipes.sheets import Sheets
 from service.records import RollDetails
 from service.roll.bookmark import Bookmark
 from service.roll.books import Books
-from service.station import MM_PER_S, Station
+from service.settings.position import MM_PER_S
+from service.station import Station
 from service.store import Store, alarms, audit, recipes, rolls
 from service.store.recorder import Recorder
 

@@ -4,10 +4,10 @@ from contextlib import closing
 from uuid import uuid4
 
 from service.doctor.check import Check
-from service.live import MqttStatus
 from service.mqtt.credentials import BrokerError
 from service.mqtt.session import Session
 from service.settings.mqtt import Mqtt
+from service.status import MqttStatus
 
 FIX = "Mend that, or [mqtt]: docs/mqtt.md"
 

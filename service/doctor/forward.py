@@ -3,8 +3,8 @@
 from contextlib import closing
 
 from service.doctor.check import Check
-from service.live import ForwardStatus
 from service.settings.forward import Forward
+from service.status import ForwardStatus
 from service.store import StoreError
 
 FIX = "Mend that, or [forward]: docs/forwarding.md"

@@ -6,7 +6,8 @@ from models.recipe import Recipe
 from service.doctor.check import Check, Outcome
 from service.doctor.sight import Sight
 from service.line.mounting import OVERLAP_PITCHES
-from service.station import MM_PER_S, Folder, Image, Speed, Station, Trigger
+from service.settings.position import MM_PER_S, Image, Speed, Trigger
+from service.station import Folder, Station
 
 SMEAR_PX = 1.0
 USUAL_M_PER_MIN = 0.4

@@ -3,9 +3,9 @@
 from service.doctor.check import Check
 from service.errors import ServiceError
 from service.listening import open_port
-from service.live import Plc
 from service.loopback import is_loopback
 from service.settings.modbus import Modbus
+from service.status import Plc
 
 SILENT_S = 5.0
 

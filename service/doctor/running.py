@@ -14,9 +14,9 @@ from service.data_dir import LOCK
 from service.doctor import broker, forward, plc
 from service.doctor.check import Check
 from service.doctor.nets import FASTER
-from service.live import Status
 from service.logs import CHILD_PREFIX
 from service.settings.api import Api
+from service.status import Status
 
 ANSWER_S = 5.0
 TOKEN = "WIRESIGHT_TOKEN"

@@ -8,9 +8,10 @@ from contextlib import closing, suppress
 
 from service.alarms import Condition
 from service.grading.outfit import Outfit
-from service.live import ForwardStatus, Line, LineUnavailable, Status
+from service.live import Line, LineUnavailable
 from service.settings.forward import Forward
 from service.station import Station
+from service.status import ForwardStatus, Status
 from service.store import Store, StoreError
 from service.store.plant.admission import Sender
 from service.store.plant.exchange import Exchange

@@ -10,7 +10,8 @@ from service.line.judge import Judge, upright
 from service.roll.checked import CheckedCount
 from service.roll.motion import ImageMotion
 from service.roll.position import Encoder, Odometer, SetSpeed, Told
-from service.station import MM_PER_S, Camera, Folder, Image, PlcPosition, Speed, Station, Trigger
+from service.settings.position import MM_PER_S, Image, PlcPosition, Speed, Trigger
+from service.station import Camera, Folder, Station
 
 USUAL_ROWS = 1088  # the view's length, until a picture tells better
 

@@ -15,7 +15,8 @@ from service.roll.bookmark import Bookmark
 from service.roll.books import Books
 from service.roll.checked import CheckedCount
 from service.roll.motion import ImageMotion
-from service.station import Station, Trigger
+from service.settings.position import Trigger
+from service.station import Station
 
 
 class Inspector(Inspecting):

@@ -15,9 +15,9 @@ from service.alarms import Condition
 from service.alarms.events import Events
 from service.alarms.picture import PictureWatch
 from service.errors import ServiceError
-from service.live import TaughtDrift
 from service.roll.edges import Edges
 from service.station import Station
+from service.status import TaughtDrift
 
 TURNS = {"down": cv2.ROTATE_180, "left": cv2.ROTATE_90_CLOCKWISE, "right": cv2.ROTATE_90_COUNTERCLOCKWISE}
 FADING = 0.9  # a frame: one stall of the machine must not blunt the watchdog for good

@@ -8,10 +8,10 @@ from service.alarms import Condition
 from service.line.tally import Tally
 from service.line.wide.placing import Placing
 from service.line.wide.trace import Point
-from service.live import TaughtDrift
 from service.records import Entry
 from service.roll.bookmark import Bookmark
 from service.roll.position import Odometer
+from service.status import TaughtDrift
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,8 @@ from acquisition.simulator import Look, Roll, SimulatedSource, Weave
 from models.recipe import DEFAULT_RECIPE, Recipe
 from service.line.child import Board
 from service.line.mounting import mounts
-from service.station import MM_PER_S, Simulator, Speed, Station
+from service.settings.position import MM_PER_S, Speed
+from service.station import Simulator, Station
 
 DEFAULT_M_PER_MIN = 0.4
 STARTED = "simulator.started"  # in data_dir; its time of change is that of the line's first frame

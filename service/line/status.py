@@ -11,8 +11,9 @@ from service.line.processes import Processes
 from service.line.report import Glimpse, Report
 from service.line.supply import Supply
 from service.line.tally import Verdicts
-from service.live import CameraStatus, Frames, Latency, Nets, RecentFinding, Restarts, State, Status
-from service.station import MM_PER_S, Station, of_camera
+from service.settings.position import MM_PER_S
+from service.station import Station, of_camera
+from service.status import CameraStatus, Frames, Latency, Nets, RecentFinding, Restarts, State, Status
 
 SILENT_S = 4.0  # less than a standstill takes to show
 BLIND_S = 60.0  # glances come at least twice in this time

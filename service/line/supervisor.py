@@ -22,11 +22,12 @@ from service.line.report import Report
 from service.line.status import line_status
 from service.line.tally import Tally
 from service.line.uploads import Uploads
-from service.live import ActiveAlarm, LineUnavailable, Sight, Status, Still
+from service.live import LineUnavailable, Sight, Still
 from service.plc.levels import levels
 from service.plc.status import plc_status
 from service.records import RollDetails
 from service.station import Folder, Station
+from service.status import ActiveAlarm, Status
 from service.store import Store, audit
 
 SWITCH_S, COMMIT_S = 15.0, 5.0  # the first outlasts a hung process, until the watchdog has ended it

@@ -9,12 +9,13 @@ from contextlib import closing, suppress
 
 from service.alarms import Condition
 from service.api.rolls import Roll
-from service.live import Line, MqttStatus, Status
+from service.live import Line
 from service.mqtt.credentials import BrokerError
 from service.mqtt.messages import Messages
 from service.mqtt.reader import Reader
 from service.mqtt.session import Refused, Session
 from service.settings.mqtt import Mqtt
+from service.status import MqttStatus, Status
 from service.store import Store, StoreError, outbox, rolls
 
 BEAT_S = 0.2

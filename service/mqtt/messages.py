@@ -9,9 +9,9 @@ from sqlalchemy import Connection, exc
 
 from service.api import records
 from service.api.rolls import Roll
-from service.live import Status
 from service.mqtt.session import Publication
 from service.settings.mqtt import Mqtt
+from service.status import Status
 from service.store.outbox import Change
 from service.store.outbox.triggers import Kind
 

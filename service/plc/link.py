@@ -12,7 +12,6 @@ from service.errors import ServiceError
 from service.line.child import Board, Child
 from service.line.supervisor import Supervisor
 from service.listening import open_port
-from service.live import Status
 from service.plc import travel
 from service.plc.commands import Commands
 from service.plc.levels import Cause, levels
@@ -23,6 +22,7 @@ from service.plc.signaller import HOLD_S
 from service.recipes import Recipes
 from service.settings.modbus import Modbus
 from service.station import Station
+from service.status import Status
 from service.store import Store, StoreError, rolls
 
 VOUCH_S = 2.0  # a turn of the supervisor's takes 0.1 s, and longer while it waits for a commit

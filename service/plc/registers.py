@@ -9,7 +9,7 @@ from service.plc import travel
 from service.plc.levels import levels
 from service.plc.memory import Order, Result, Signals, item, latest, push
 from service.settings.modbus import Modbus
-from service.station import PlcPosition
+from service.settings.position import PlcPosition
 
 MAP_VERSION = 1
 POSITION, ACKNOWLEDGE, COMMAND, ARGUMENT, COMMAND_NUMBER = 100, 102, 103, 104, 106

@@ -22,7 +22,7 @@ from service.line.child import Board
 from service.plc.memory import Signals
 from service.plc.registers import Registers
 from service.settings.modbus import Modbus
-from service.station import PlcPosition
+from service.settings.position import PlcPosition
 
 HEADER = struct.Struct(">HHH")  # transaction, protocol, and the length of the rest
 LENGTHS = range(2, 255)

@@ -2,9 +2,9 @@
 
 import time
 
-from service.live import Plc
 from service.plc.levels import levels
 from service.plc.memory import Signals
+from service.status import Plc
 
 
 def plc_status(signals: Signals) -> Plc:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from acquisition.frame import Frame
 from service.plc.memory import Reading, Signals, item, latest, push
-from service.station import MM_PER_S, PlcEncoder, PlcPosition
+from service.settings.position import MM_PER_S, PlcEncoder, PlcPosition
 
 PACE_S = 0.2  # an encoder's speed is taken over this long, so that the network's jitter evens out
 SPARE_READINGS = 256  # the oldest, which the server may overwrite during a search

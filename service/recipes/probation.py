@@ -2,7 +2,7 @@
 
 import time
 
-from service.live import Status
+from service.status import Status
 
 # Of inspecting. A changeover is made at a standstill, where no net runs and so none is proven.
 PROBATION_S = 600.0

@@ -15,7 +15,8 @@ from service.line.judge import as_inspected
 from service.live import Line
 from service.recipes.gathering import Gathered, gather
 from service.recipes.shelf import Shelf
-from service.station import Image, PlcPosition, Speed, Station
+from service.settings.position import Image, PlcPosition, Speed
+from service.station import Station
 
 LIMIT_S = 300.0  # it gets only the time that the line leaves
 FEW_VIEWS = 5.0

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from acquisition.frame import Frame
 from models.findings import Inspection, Pixels
-from service.station import SAFE_PITCHES
+from service.settings.position import SAFE_PITCHES
 
 LANES = 8
 LANE_PX = 16  # narrow, so that a skewed weft wire stays sharp in the lane's mean

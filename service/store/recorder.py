@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import cv2
 
-from service.live import Storage
 from service.records import DefectRecord, Entry, Stretch
+from service.status import Storage
 from service.store import Store, StoreError
 from service.store.backlog import Backlog, Record, WaitingReferences
 from service.store.losses import Losses

@@ -25,7 +25,8 @@ from service.roll.belt import beyond_edge
 from service.roll.bookmark import Bookmark
 from service.roll.books import Books
 from service.roll.checked import CheckedCount
-from service.station import Station, Trigger, of_camera
+from service.settings.position import Trigger
+from service.station import Station, of_camera
 
 TIE_S = 0.1
 

@@ -11,7 +11,8 @@ from service.line.wide.trace import Point, Trace
 from service.roll.checked import CheckedCount, Gap
 from service.roll.motion import ImageMotion
 from service.roll.position import Odometer, Told
-from service.station import MM_PER_S, SAFE_PITCHES, Camera, Image, Speed, Station, Trigger
+from service.settings.position import MM_PER_S, SAFE_PITCHES, Image, Speed, Trigger
+from service.station import Camera, Station
 
 DRIFT = 2e-4  # between a camera's clock and this machine's
 RESET_S = 10.0  # no frame takes this long to come, so the camera's clock has gone back

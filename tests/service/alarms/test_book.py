@@ -6,8 +6,8 @@ import pytest
 
 from service.alarms import Condition, book
 from service.alarms.book import AlarmBook
-from service.live import Status
 from service.records import RollDetails
+from service.status import Status
 from service.store import alarms
 
 pytestmark = pytest.mark.both_databases

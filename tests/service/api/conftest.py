@@ -8,11 +8,12 @@ from models.recipe import DEFAULT_RECIPE
 from service.access import Role
 from service.api import create_app
 from service.line.tally import Tally
-from service.live import LineUnavailable, Status
+from service.live import LineUnavailable
 from service.recipes import Recipes
 from service.records import RollDetails
 from service.settings.api import Api
 from service.station import Station
+from service.status import Status
 from service.store import tokens
 from tests.service.entries import MESH
 

@@ -12,8 +12,8 @@ from service.alarms import Condition
 from service.alarms.book import AlarmBook
 from service.api import changes, connections, events, server
 from service.events import feed, journal
-from service.live import Status
 from service.settings.api import Api
+from service.status import Status
 from service.store import StoreError, audit, tokens
 from service.store.changes import MAX_KEYS
 from tests.service.entries import defect, entry, stretch

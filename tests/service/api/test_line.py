@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 
 from service.api import uploads
-from service.live import Status, Storage
+from service.status import Status, Storage
 from tests.service.entries import MESH
 
 ROOT = "http://127.0.0.1:8000"

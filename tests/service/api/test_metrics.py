@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from models.findings import Inspection
-from service.live import ActiveAlarm
+from service.status import ActiveAlarm
 
 
 def scrape(client):

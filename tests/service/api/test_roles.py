@@ -11,8 +11,8 @@ from fastapi.routing import iter_route_contexts
 
 from service.access import Role, failures, keyring
 from service.api.roles import Roles, named_role
-from service.live import Status, Storage
 from service.settings.api import Api
+from service.status import Status, Storage
 from service.store import tokens
 from tests.service.entries import defect, entry
 

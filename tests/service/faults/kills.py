@@ -14,7 +14,8 @@ import psutil
 
 from service.launch import launch, spawn
 from service.line.simulation import STARTED, simulated_roll
-from service.station import MM_PER_S, load_station
+from service.settings.position import MM_PER_S
+from service.station import load_station
 from tests.service.running import child, client, everything, more_frames, running, station, stretches
 
 VICTIMS = ("inspection", "source", "main", "both children", "all", "main, while it starts")

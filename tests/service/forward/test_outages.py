@@ -6,8 +6,8 @@ import httpx2
 
 from service.doctor import forward
 from service.launch import launch
-from service.live import ForwardStatus
 from service.settings.forward import Forward
+from service.status import ForwardStatus
 from service.store import Store, reviews, tables
 from tests import postgres
 from tests.service.forward.line import assert_equal, rows

@@ -13,10 +13,10 @@ import pytest
 
 from models.recipe import Recipe
 from service.forward import link as links
-from service.live import Status
 from service.records import RollDetails
 from service.settings.forward import Forward
 from service.station import Station
+from service.status import Status
 from service.store import StoreError, audit, catalogue, picture_files, recipes, reports, tables, versions
 from service.store.plant import exchange as exchanges
 from service.store.plant import place

@@ -9,13 +9,14 @@ import pytest
 import trustme
 
 from service.doctor.broker import tried
-from service.live import LineUnavailable, Status
+from service.live import LineUnavailable
 from service.mqtt import link as linking
 from service.mqtt import reader, session
 from service.mqtt.link import Link
 from service.mqtt.publishing import publishing
 from service.records import RollDetails
 from service.settings.mqtt import PASSWORD, Mqtt
+from service.status import Status
 from service.store import Store, outbox, reviews, sqlite
 from tests.broker import mosquitto, subscribed
 from tests.service.entries import defect, entry, stretch

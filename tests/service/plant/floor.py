@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from service.grading.outfit import Outfit
-from service.live import Status
 from service.records import Entry, RollDetails
 from service.station import Station
+from service.status import Status
 from service.store import Store, alarms
 from service.store.alarms import AlarmRecord
 from service.store.plant.admission import Sender

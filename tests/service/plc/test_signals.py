@@ -23,7 +23,8 @@ from service.plc.registers import Registers
 from service.roll.bookmark import Bookmark
 from service.roll.position import Told
 from service.settings.modbus import Modbus
-from service.station import PlcEncoder, PlcSpeed, Station
+from service.settings.position import PlcEncoder, PlcSpeed
+from service.station import Station
 
 PIXELS = np.zeros((100, 100), np.uint8)  # a millimetre each
 STATION = Station(source={"kind": "simulator"}, modbus={}, marker={"distance_mm": 200})

@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from fastapi.testclient import TestClient
 
 from service.api import create_app
-from service.live import Status
 from service.recipes import Recipes
 from service.station import load_station
+from service.status import Status
 from tests.bundle_zips import upload_of
 from tests.databases import quick_store
 from tests.toy_nets import toy_bundle

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from service.live import ActiveAlarm, RecipeRefused
+from service.live import RecipeRefused
 from service.recipes import probation
+from service.status import ActiveAlarm
 from tests.service.recipes.plant import text
 from tests.waiting import until
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from models.findings import Inspection
-from service.live import LineUnavailable, Scene, Sight, Status
+from service.live import LineUnavailable, Scene, Sight
 from service.recipes import gathering
 from service.recipes.gathering import NoMaterial, gather
+from service.status import Status
 
 MM_PER_PX, VIEW_PX = 1.0, 94
 CLOTH = np.random.default_rng(0).integers(0, 250, (20_000, 64), np.uint8)

@@ -9,8 +9,9 @@ from models.cascade import Cascade
 from models.recipe import Recipe
 from models.runtime import InferenceError
 from service.line import apart
-from service.live import LineUnavailable, RecipeRefused, Status
+from service.live import LineUnavailable, RecipeRefused
 from service.recipes import probes, trial
+from service.status import Status
 from tests.bundle_zips import HANG, NAN, NAN_ON_BLACK, bundle_of, classifier
 
 

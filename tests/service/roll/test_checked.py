@@ -14,7 +14,7 @@ from models.cascade import Cascade
 from models.recipe import DEFAULT_RECIPE
 from service.line.inspector import Inspector
 from service.line.report import Handover
-from service.station import Speed, Trigger
+from service.settings.position import Speed, Trigger
 from tests.service.roll import passing
 from tests.service.roll.passing import SIZE_PX, VIEW_MM, Watched
 
