@@ -24,6 +24,7 @@ IntRows = Annotated[NDArray[np.intp], "intp", 2]
 Bools = Annotated[NDArray[np.bool_], "boolean", 1]
 
 Array = NDArray[Any]  # what a step takes, or a loop returns
+Index = int | np.intp  # a constant is passed as the second, or its step would be compiled for each value
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 PREPARING = "preparing the inspection for this machine, which takes some seconds and is done once"
@@ -75,7 +76,7 @@ def _load(loop: Callable[..., Any]) -> Callable[..., Any]:
 
     def numba_type(hint: Any) -> Any:
         if hint in (int, float, bool):
-            return numba.typeof(hint())
+            return numba.typeof(hint())  # type: ignore[no-untyped-call]
         _, element, axes = get_args(hint)
         return numba.types.Array(getattr(numba.types, element), axes, "C", readonly=True)
 

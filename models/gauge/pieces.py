@@ -14,9 +14,19 @@ def find_pieces(family: Family, crossing: Family) -> tuple[Floats, Floats, Float
     wires, others = family.wires, crossing.wires
     width, height = wires.size
     source, middle = _middles(
-        *(family.plain, wires.strip, wires.u, wires.strip_v),
-        *(others.strip, others.u, others.starts, others.strip_v, others.row_strips, crossing.regular),
-        *(height, crossing.pitch, crossing.slope),
+        family.plain,
+        wires.strip,
+        wires.u,
+        wires.strip_v,
+        others.strip,
+        others.u,
+        others.starts,
+        others.strip_v,
+        others.row_strips,
+        crossing.regular,
+        height,
+        crossing.pitch,
+        crossing.slope,
     )
     u, v = wires.u[source], wires.v[source]
     u = u + family.slope_at(u, v) * (middle - v)

@@ -53,8 +53,8 @@ class Uncertainty:
     def _counted_mm(self, along_mm: Places) -> Places:
         before_mm = self._summed_mm[np.searchsorted(self._starts_mm, along_mm, "left")]
         after_mm = self._summed_mm[-1] - self._summed_mm[np.searchsorted(self._stops_mm, along_mm, "right")]
-        from_start_mm = self._share * abs(along_mm - self._ends_mm[0]) + before_mm
-        from_end_mm = self._share * abs(self._ends_mm[1] - along_mm) + after_mm
+        from_start_mm: Places = self._share * abs(along_mm - self._ends_mm[0]) + before_mm
+        from_end_mm: Places = self._share * abs(self._ends_mm[1] - along_mm) + after_mm
         if self._from == "either":
             return np.maximum(from_start_mm, from_end_mm)
         return from_start_mm if self._from == "start" else from_end_mm

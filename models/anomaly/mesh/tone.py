@@ -82,8 +82,8 @@ def _light(tone: Plane, good: NDArray[np.bool_]) -> Plane:
 
 @lru_cache(SIZES)
 def _light_terms(rows: int, columns: int) -> Plane:
-    y, x = np.indices((rows, columns), np.float32).reshape(2, -1)
-    x, y = (2 * x + 1 - columns) / max(rows, columns), (2 * y + 1 - rows) / max(rows, columns)
+    row, column = np.indices((rows, columns), np.float32).reshape(2, -1)
+    x, y = (2 * column + 1 - columns) / max(rows, columns), (2 * row + 1 - rows) / max(rows, columns)
     r2 = x * x + y * y
     return np.array([np.ones_like(x), x, y, x * x, y * y, x * y, r2 * x, r2 * y, r2 * r2, r2 * r2 * r2])
 

@@ -1,6 +1,6 @@
 """Four views of one tile, each on cells of two pixels."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -33,9 +33,9 @@ def layers(tile: Pixels, layout: Layout) -> Layers:
     brightness = max(cv2.mean(tile)[0], 1.0)
     # Room for a shift's fraction, and rows that are a whole number of vectors long.
     padded = cv2.copyMakeBorder(tile, 1, 2, 1, 1 + -(columns + 2) % 32, cv2.BORDER_REPLICATE)
-    planes, means = _layers(padded, rows, columns, halves, steps, repeats)
+    planes, raw_means = _layers(cast(Greys, padded), rows, columns, halves, steps, repeats)
     shares = [1 / (UNIT * brightness * count) for count in (1, len(halves), len(steps), 1)]
-    means = [mean * share for mean, share in zip(means.tolist(), shares, strict=True)]
+    means = [mean * share for mean, share in zip(raw_means.tolist(), shares, strict=True)]
     return Layers(
         planes, dict(zip(LAYERS, shares, strict=True)), dict(zip(LAYERS, means, strict=True)), brightness
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import add, multiply, right_shift, uint16, uint32, uintp
 
-from models.compiled import Array, step
+from models.compiled import Array, Index, step
 
 
 @step
@@ -68,7 +68,7 @@ def _mix(greys: Any, weights: Any) -> Any:
 
 
 @step
-def halve(fine: Array, stride: int, rows: int, columns: int, unit: int, cells: Array) -> float:
+def halve(fine: Array, stride: int, rows: int, columns: int, unit: Index, cells: Array) -> float:
     """As `cv2.pyrDown`, times `unit`. Gives the mean without it.
 
     Reading two columns as one number parts the even from the odd at no cost.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32, int32, uintp
 
 from models.anomaly.texture.layers import Planes
-from models.compiled import Array, IntRows, compiled_if_used, step
+from models.compiled import Array, Index, IntRows, compiled_if_used, step
 
 REACH = 20  # of the background each way, in cells; no window reaches further
 FINER = 256  # a plane's 1 in a mean
@@ -52,14 +52,14 @@ def _evenly(at: int, length: int, reach: int, cut: int) -> float:
 
 
 @step
-def _box(sums: Array, row: int, column: int, by_x: int, by_y: int) -> int32:
+def _box(sums: Array, row: int, column: int, by_x: Index, by_y: Index) -> int32:
     top, bottom = uintp(row + REACH - by_y), uintp(row + REACH + by_y + 1)
     left, right = uintp(column + REACH - by_x), uintp(column + REACH + by_x + 1)
     return int32(sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left])
 
 
 @step
-def _integrate(plane: Array, mirrored: int, sums: Array) -> None:
+def _integrate(plane: Array, mirrored: Index, sums: Array) -> None:
     """With a border of `REACH`: the plane's mirror image if `mirrored` is as much, and zeros if it is 0."""
     height, width = plane.shape
     down = np.empty(width + 2 * REACH, int32)  # each column's sum so far
