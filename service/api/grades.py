@@ -1,5 +1,6 @@
 """A roll's grade and its cut plan."""
 
+import gc
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -54,7 +55,15 @@ class CutQuery(Strict):
 
 async def surveyed(work: Callable[[], Shape]) -> Response:
     """The JSON is written in that thread too: the event loop has only a share of a core."""
-    return Response(await SURVEYS.in_turn(lambda: work().model_dump_json()), media_type="application/json")
+
+    def written() -> str:
+        gc.disable()  # a roll's records hold no cycles, and sweeping them again and again costs a fifth
+        try:
+            return work().model_dump_json()
+        finally:
+            gc.enable()
+
+    return Response(await SURVEYS.in_turn(written), media_type="application/json")
 
 
 @router.get("/rolls/{roll_id}/grade", response_model=Grade)
