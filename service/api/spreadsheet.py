@@ -21,6 +21,10 @@ COLUMNS = (  # people's sheets refer to them by place, so new ones go at the end
     *("final_class", "review_state", "lot", "order", "shift"),
     *("first_seen_local", "last_seen_local", "reviewed_local", "time_zone", "station"),
 )
+TIMES = tuple(  # each one's key in a row, and the places of its two columns
+    (key, COLUMNS.index(f"{name}_utc"), COLUMNS.index(f"{name}_local"))
+    for name, key in (("first_seen", "first_seen"), ("last_seen", "last_seen"), ("reviewed", "created"))
+)
 FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")  # full-width signs start one too
 WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")  # Excel shows it as it was typed
 _MONTH = (
@@ -53,17 +57,19 @@ def chunks(pages: Iterable[Sequence[RowMapping]], plant: Plant) -> Iterator[byte
 
 
 def _cells(row: RowMapping, plant: Plant) -> list[object]:
-    values, zone = dict(row) | Defect.of(row).model_dump(by_alias=True), plant.zone
+    values, zone = Defect.of(row).model_dump(by_alias=True), plant.zone
+    values |= {name: row[name] for name in ("decision", "note", "reviewer")}
     values |= {"shift": plant_time.shift_at(row["first_seen"], zone, plant.shifts), "time_zone": zone.key}
-    for name, key in (("first_seen", "first_seen"), ("last_seen", "last_seen"), ("reviewed", "created")):
-        values |= {f"{name}_utc": row[key], f"{name}_local": row[key] and row[key].astimezone(zone)}
-    return [_cell(values[column]) for column in COLUMNS]
+    cells = [_as_text(value) if isinstance(value, str) else value for value in map(values.get, COLUMNS)]
+    for key, utc_at, local_at in TIMES:
+        if moment := row[key]:
+            cells[utc_at], cells[local_at] = _clock(moment), _clock(moment.astimezone(zone))
+    return cells
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, datetime):
-        return value.isoformat(" ")[:19]  # Excel takes a time with a T or a zone for text
-    return _as_text(value) if isinstance(value, str) else value
+def _clock(moment: datetime) -> str:
+    """Excel takes a time with a T or a zone for text."""
+    return f"{moment.date().isoformat()} {moment.time().isoformat('seconds')}"
 
 
 @lru_cache(maxsize=256)

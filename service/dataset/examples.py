@@ -62,7 +62,9 @@ def examples(
             span_mm = rows[0]["along_from_mm"] - REACH_MM, max(row["along_to_mm"] for row in rows) + REACH_MM
             ids, edges_mm = _counting(store, roll_id, *span_mm)
             for row in rows:
-                example = _of_defect(store, row, edges_mm[ids != row["id"]], scale(roll_id))
+                low_mm, high_mm = row["along_from_mm"] - REACH_MM, row["along_to_mm"] + REACH_MM
+                near = np.flatnonzero((edges_mm[:, 3] >= low_mm) & (edges_mm[:, 1] <= high_mm))
+                example = _of_defect(store, row, edges_mm[near[ids[near] != row["id"]]], scale(roll_id))
                 if isinstance(example, Example):
                     shapes[roll_id].append(example.mask.shape)
                 yield example

@@ -41,9 +41,8 @@ def page(
     connection: Connection, filters: Filters, after: Key | None, limit: int, *, newest_first: bool
 ) -> Sequence[RowMapping]:
     wanted = listing.ids(connection, filters, after, limit, newest_first)
-    found = {
-        row["id"]: row for row in connection.execute(_DEFECTS.where(defects.c.id.in_(wanted))).mappings()
-    }
+    rows = connection.execute(_DEFECTS.where(defects.c.id.in_(wanted))).mappings().all()
+    found = {row["id"]: row for row in rows}
     return [found[defect_id] for defect_id in wanted]
 
 
