@@ -19,7 +19,5 @@ class PictureKeeping(Section):
     @model_validator(mode="after")
     def _reviewed_go_last(self) -> Self:
         if self.keep_reviewed_days and self.keep_reviewed_days < (self.keep_pictures_days or MOST_DAYS + 1):
-            raise ValueError(
-                "reviewed pictures go last; set keep_pictures_days to as many days or fewer"
-            )
+            raise ValueError("reviewed pictures go last; set keep_pictures_days to as many days or fewer")
         return self
