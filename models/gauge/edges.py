@@ -94,6 +94,8 @@ def _cuts_across_wires(warp: Family, outward: int, x: Floats, chosen: Flags) -> 
     inset = np.full(len(x), np.inf)  # of each strip's outermost wire, in pitches
     np.minimum.at(inset, strip, np.abs(wires.u[chosen] - x[strip]) / warp.pitch)
     inset = inset[np.isfinite(inset)]
+    if not len(inset):  # the mesh has not reached those strips
+        return False
     on_it = np.flatnonzero(inset < 0.4)
     follows = len(on_it) and np.ptp(on_it) > 0.8 * len(inset) - 4
     # Deeper than skew explains, it is a hole in the edge.

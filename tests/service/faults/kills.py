@@ -80,10 +80,12 @@ def endure(folder, victims, seed):
         for victim in victims:
             more_frames(service)
             witness.watch(service, chance.uniform(0, LONGEST_LIFE_S))
-            blind_at += [] if victim == "inspection" else [time.time()]
             if victim in ("inspection", "source", "both children"):
-                _kill_children(service, ("source", "inspection") if victim == "both children" else (victim,))
+                names = ("source", "inspection") if victim == "both children" else (victim,)
+                killed_at = _kill_children(service, names)
+                blind_at += [] if victim == "inspection" else [killed_at]
                 continue
+            blind_at.append(time.time())
             leftovers += _kill_main(service, with_children=victim == "all")
             life.close()
             if victim == "main, while it starts":
@@ -109,9 +111,11 @@ def endure(folder, victims, seed):
 
 def _kill_children(service, names):
     before = service.get("/api/v1/status")["restarts"]
-    for name in names:
-        child(service, name).kill()
+    for victim in [child(service, name) for name in names]:
+        victim.kill()
+    killed_at = time.time()
     service.wait_for(lambda status: all(status["restarts"][name] > before[name] for name in names))
+    return killed_at
 
 
 def _kill_main(service, with_children):
