@@ -1,6 +1,7 @@
 """One frame to a verdict: the gauge proposes regions, one net names them and another outlines them."""
 
 import copy
+import functools
 import time
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from models.findings import ANOMALY, Finding, Inspection, Pixels
 from models.gauge import Survey, gauge_light, refuse_dark_corner, survey, warm_gauge
 from models.naming import Naming
 from models.outlining import Outlining
-from models.recipe import Recipe
+from models.recipe import DEFAULT_RECIPE, Recipe
 from models.runtime import InferenceError, Runtime
 from models.tiling import footprint, paint, require_normal_class, scan
 
@@ -46,6 +47,7 @@ class Cascade:
         if mesh:
             warm_gauge()
             load_all()
+            _rehearse()
         else:
             for bundle in bundles:
                 bundle.scales(None)  # refuses a net that needs a pitch
@@ -148,6 +150,19 @@ class Cascade:
             findings=(*kept, *found),
             net_runs=result.net_runs + runs,
         )
+
+
+@functools.cache
+def _rehearse() -> None:
+    """A drawn mesh with a hole. The libraries' first calls would double the first frame's time."""
+    recipe, wires = DEFAULT_RECIPE, np.arange(480) % 30 < 6
+    pixels = np.where(wires[:, None] | wires, 200, 30).astype(np.uint8)
+    pixels[200:300, 200:300] = 30
+    assert recipe.mesh
+    surveyed = survey(pixels, recipe.mesh, recipe.limits, recipe.mm_per_px)
+    assert isinstance(surveyed, Survey)
+    begin_on_mesh(pixels, surveyed, recipe.anomaly)()
+    surveyed.verdict()
 
 
 def _ms_since(start_s: float) -> float:

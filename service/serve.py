@@ -56,6 +56,7 @@ def serve(station: Station, recipe: Recipe, listening: Callable[[Store, str], No
         ):
             if listening:
                 listening(store, api.url)
+            posix.return_freed_memory()
 
             def go_on(status: Status) -> bool:
                 """Between two calls the supervisor has heard from its children, or dealt with them."""

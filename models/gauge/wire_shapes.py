@@ -35,6 +35,7 @@ def warm_gauge() -> None:
     _lit_wires()
     _shadows(False)
     _shadows(True)
+    _kernels.cache_clear()
 
 
 def _tempered(misfit: Floats, pitch_px: float) -> Floats:

@@ -10,6 +10,7 @@ import cv2
 from acquisition.frame import Frame, Source, SourceError
 from acquisition.ring import FrameRing
 from models.recipe import Recipe
+from service import posix
 from service.line.child import Board, Failure, Feed
 from service.plc.levels import levels
 from service.station import Camera, Folder, Station
@@ -43,6 +44,7 @@ def feed(
         source = _open(station, lane, recipe, ring.offered, board, _Vigil(pipe, board, own).keep_waiting)
         own.source_down = False
         pipe.send("open")
+        posix.return_freed_memory()
         while not (board.ready or board.stopping):
             own.source_beat += 1
             time.sleep(POLL_S / 4)
