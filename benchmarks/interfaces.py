@@ -95,7 +95,10 @@ def command_line(frames):
     def run(*arguments):
         return lambda: subprocess.run([*COMMAND, *arguments], capture_output=True)
 
+    lines = run("inspect", frames, "--json")().stdout.splitlines()
+    elapsed_ms = [json.loads(line)["elapsed_ms"] for line in lines]
     return {
+        "inspect's elapsed_ms: p50, p99": np.percentile(elapsed_ms, (50, 99)).round(1).tolist(),
         "--help": median_ms(run("--help"), 5),
         "inspect, one PNG": median_ms(run("inspect", frames / "0.png"), 5),
         f"inspect, {FILES} PNGs": median_ms(run("inspect", frames), 2),

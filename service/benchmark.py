@@ -40,7 +40,7 @@ def run_benchmark(minutes: float, provider: str) -> dict[str, Any]:
     return {"minutes": minutes, "fps": FPS, "size_px": SIZE_PX} | figures
 
 
-def write_station(folder: Path, provider: str, **more: int) -> Path:
+def write_station(folder: Path, provider: str, **more: float) -> Path:
     """`more` goes under [source]."""
     config, source = folder / "station.toml", {"kind": "simulator"} | SIMULATOR | more
     keys = {"provider": provider, "api.port": 0} | {f"source.{key}": source[key] for key in source}
