@@ -92,7 +92,7 @@ class Cascade:
         """Nets name and outline the worst regions. They never take one away."""
         assert self._classifier
         assert self._segmenter
-        models, pitch_px = self.recipe.models, (surveyed.lattice.warp.pitch, surveyed.lattice.weft.pitch)
+        models, pitch_px = self.recipe.models, surveyed.lattice.pitch_px
         looks_on = self.recipe.anomaly.enabled and not self._taught and not surveyed.fault
         anomalies = begin_on_mesh(pixels, surveyed, self.recipe.anomaly) if looks_on else None
         regions = surveyed.regions.findings[: models.max_regions]

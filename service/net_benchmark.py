@@ -36,8 +36,8 @@ def time_nets(provider: str, seconds: float) -> dict[str, Any]:
 
         def regions(frame: Survey) -> None:
             found, max_tiles = frame.regions.findings, DEFAULT_RECIPE.models.max_tiles
-            naming = Naming(runtime, classifier, frame.pixels, _pitch_px(frame), found)
-            outlining = Outlining(runtime, segmenter, frame.pixels, _pitch_px(frame), found, max_tiles)
+            naming = Naming(runtime, classifier, frame.pixels, frame.lattice.pitch_px, found)
+            outlining = Outlining(runtime, segmenter, frame.pixels, frame.lattice.pitch_px, found, max_tiles)
             naming.findings("gauge")
             outlining.findings()
 
@@ -54,7 +54,7 @@ def parity(runtime: Runtime, bundles: Sequence[Bundle], frames: Sequence[Survey]
     worst, same = 0.0, True
     with closing(Runtime(bundles, "cpu")) as cpu:
         for bundle, frame in itertools.product(bundles, frames):
-            tiles = Tiles(bundle, frame.pixels, bundle.scales(_pitch_px(frame)))
+            tiles = Tiles(bundle, frame.pixels, bundle.scales(frame.lattice.pitch_px))
             for (_, one), (_, other) in zip(tiles.answers(runtime), tiles.answers(cpu), strict=True):
                 worst = max(worst, disagreement(bundle.task, one[None], other[None]))
             same &= _classes(runtime, bundle, frame) == _classes(cpu, bundle, frame)
@@ -69,12 +69,8 @@ def _surveyed(defects: Sequence[Defect]) -> Survey:
     return frame
 
 
-def _pitch_px(frame: Survey) -> tuple[float, float]:
-    return frame.lattice.warp.pitch, frame.lattice.weft.pitch
-
-
 def _classes(runtime: Runtime, bundle: Bundle, frame: Survey) -> set[str]:
-    found = scan(runtime, bundle, frame.pixels, bundle.scales(_pitch_px(frame))).findings
+    found = scan(runtime, bundle, frame.pixels, bundle.scales(frame.lattice.pitch_px)).findings
     return {finding.label for finding in found}
 
 

@@ -73,6 +73,10 @@ class Lattice:
     weft: Family
     bright: bool  # the wires are brighter than the apertures: front light
 
+    @property
+    def pitch_px(self) -> tuple[float, float]:
+        return self.warp.pitch, self.weft.pitch
+
 
 def find_lattice(
     pixels: Pixels, warp_pitch: float, weft_pitch: float, wire: float, optics: Optics = PLAIN

@@ -39,7 +39,7 @@ class Swatch:
     def of(cls, pixels: Pixels, surveyed: Survey, min_mm: float) -> Self:
         lattice, right = surveyed.lattice, max(int(surveyed.seen_px[1]), MIN_SIDE_PX)
         left = min(math.ceil(surveyed.seen_px[0]), right - MIN_SIDE_PX)
-        pitch, min_size = (lattice.warp.pitch, lattice.weft.pitch), min_mm / surveyed.mm_per_px
+        pitch, min_size = lattice.pitch_px, min_mm / surveyed.mm_per_px
         image, step = pixels[:, left:right], 1
         min_side = min(image.shape)
         while min(min(pitch) / MIN_PITCH_PX, min_size / MIN_SIZE_PX, min_side / MIN_SIDE_PX) >= 2 * step:
